@@ -86,6 +86,11 @@ func (ch *chain) run(c *op.Context, x *execution) error {
 	for len(ch.seats) < c.Threads() {
 		ch.seats = append(ch.seats, &cursor{windows: make([]window, len(ch.links)), needs: make([]rows, len(ch.links))})
 	}
+	elements := 0
+	for i := range ch.links[:len(ch.links)-1] {
+		elements += ch.links[i].capacity * ch.links[i].row
+	}
+	op.ExpectScratch[float32](c, elements*c.Threads())
 	for _, at := range ch.seats[:c.Threads()] {
 		at.next = -1
 		for i := range ch.links[:len(ch.links)-1] {

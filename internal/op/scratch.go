@@ -18,12 +18,22 @@ func Scratch[T any](c *Context, n int) []T {
 	return memory.As[T](c.scratch.take(n * memory.SizeOf[T]()))
 }
 
+// ExpectScratch makes room for buffers of n elements in all. Memory that grew buffer by buffer would
+// be faulted in several times over.
+func ExpectScratch[T any](c *Context, n int) {
+	defer c.Release(c.Mark())
+	Scratch[T](c, n)
+}
+
 func (s *scratch) take(size int) []byte {
 	if size < 0 || int64(size) > MaxBytes {
 		panic(ShapeErrorf("%d bytes of scratch memory are above the limit of %d GiB", size, MaxBytes>>30))
 	}
 	if s.guard != nil {
 		return s.guard.New(size)
+	}
+	if size == 0 {
+		return nil
 	}
 	start := s.used
 	s.used += memory.RoundUp(size, memory.CacheLine)

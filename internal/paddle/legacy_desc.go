@@ -87,7 +87,13 @@ func (d *protoDecoder) find(message []byte, number protowire.Number) protoField 
 
 // blockVars decodes the variables that a BlockDesc declares.
 func (d *protoDecoder) blockVars(block []byte) []varDesc {
-	var vars []varDesc
+	count := 0
+	for f := range d.fields(block) {
+		if f.number == 3 {
+			count++
+		}
+	}
+	vars := make([]varDesc, 0, count)
 	for f := range d.fields(block) {
 		if f.number == 3 {
 			vars = append(vars, d.varDesc(f.bytes))
@@ -97,12 +103,14 @@ func (d *protoDecoder) blockVars(block []byte) []varDesc {
 }
 
 // eachOp calls visit on a BlockDesc's operators in turn, until it or the decoder fails.
+// The opDesc and its lists of slots are reused for the next.
 func (d *protoDecoder) eachOp(block []byte, visit func(*opDesc) error) error {
+	op := new(opDesc)
 	for f := range d.fields(block) {
 		if f.number != 4 {
 			continue
 		}
-		op := d.opDesc(f.bytes)
+		d.opDesc(op, f.bytes)
 		if d.err != nil {
 			break
 		}
@@ -161,8 +169,8 @@ func (d *protoDecoder) tensorDesc(message []byte) tensorDesc {
 // dimension returns a size from a file as an int: -1 if it is free, and saturated if it is huge.
 func dimension(size int64) int { return int(max(min(size, math.MaxInt), -1)) }
 
-func (d *protoDecoder) opDesc(message []byte) *opDesc {
-	op := &opDesc{attrs: graph.Attrs{}}
+func (d *protoDecoder) opDesc(op *opDesc, message []byte) {
+	*op = opDesc{inputs: op.inputs[:0], outputs: op.outputs[:0], attrs: graph.Attrs{}}
 	for f := range d.fields(message) {
 		switch f.number {
 		case 1:
@@ -175,7 +183,6 @@ func (d *protoDecoder) opDesc(message []byte) *opDesc {
 			d.attribute(op, f.bytes)
 		}
 	}
-	return op
 }
 
 // appendSlot adds an OpDesc.Var to slots, unless it is empty.

@@ -47,6 +47,18 @@ func (d *protoDecoder) fields(message []byte) iter.Seq[protoField] {
 
 // field reads the field at the start of data into f, and returns what follows it.
 func (d *protoDecoder) field(f *protoField, data []byte) []byte {
+	// Nearly every field has a tag of one byte, and a value or a length of one more.
+	if len(data) >= 2 && data[0]|data[1] < 0x80 && data[0] >= 1<<3 {
+		f.number, f.wire = protowire.DecodeTag(uint64(data[0]))
+		switch n, rest := int(data[1]), data[2:]; {
+		case f.wire == protowire.VarintType:
+			f.bits = uint64(n)
+			return rest
+		case f.wire == protowire.BytesType && n <= len(rest):
+			f.bytes = rest[:n]
+			return rest[n:]
+		}
+	}
 	var n int
 	f.number, f.wire, n = protowire.ConsumeTag(data)
 	return d.value(f, d.skip(data, n))

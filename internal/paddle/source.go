@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/memory"
 )
 
 // Source is the place of a model: a folder, or a graph file with its weights beside it.
@@ -91,10 +92,7 @@ func (s Source) readProgram() (p program, graphFile string, err error) {
 	if graphFile, err = s.findGraph(); err != nil {
 		return program{}, "", err
 	}
-	data, err := s.readGraphFile(graphFile)
-	if err == nil {
-		p, err = parseProgram(data)
-	}
+	p, err = s.readGraphFile(graphFile)
 	return p, graphFile, s.fault(graphFile, err)
 }
 
@@ -102,25 +100,37 @@ func (s Source) readProgram() (p program, graphFile string, err error) {
 const maxGraphBytes = 1<<31 - 1
 
 // readGraphFile looks at the file's head first, so that a large file of another kind is not read.
-func (s Source) readGraphFile(name string) ([]byte, error) {
+func (s Source) readGraphFile(name string) (p program, err error) {
 	file, size, err := s.open(name)
 	if err != nil {
-		return nil, err
+		return p, err
 	}
 	defer func() { _ = file.Close() }()
 	head := make([]byte, min(size, headBytes))
 	if _, err := io.ReadFull(file, head); err != nil {
-		return nil, err
+		return p, err
 	}
 	if err := checkGraphHead(head); err != nil {
-		return nil, err
+		return p, err
 	}
 	if size > maxGraphBytes {
-		return nil, fmt.Errorf("%d bytes is above the limit of 2 GiB for a graph", size)
+		return p, fmt.Errorf("%d bytes is above the limit of 2 GiB for a graph", size)
+	}
+	parse := func(data []byte) (err error) {
+		p, err = parseProgram(data)
+		return err
+	}
+	// Most of a legacy file is Python call stacks, which are not worth a copy.
+	if native, ok := file.(*os.File); ok {
+		if mapped, err := memory.WithMapped(native, int(size), parse); mapped {
+			return p, err
+		}
 	}
 	data := make([]byte, size)
-	_, err = io.ReadFull(file, data[copy(data, head):])
-	return data, err
+	if _, err = io.ReadFull(file, data[copy(data, head):]); err == nil {
+		err = parse(data)
+	}
+	return p, err
 }
 
 // open follows symbolic links, but refuses pipes and devices, which could block or never end.
@@ -136,9 +146,10 @@ func (s Source) open(name string) (fs.File, int64, error) {
 	return file, info.Size(), err
 }
 
+// parseProgram keeps no reference to data.
 func parseProgram(data []byte) (program, error) {
 	if isJSON(data) {
-		return readPIR(bytes.TrimPrefix(data, byteOrderMark))
+		return readPIR(bytes.Clone(bytes.TrimPrefix(data, byteOrderMark))) // Its strings share the bytes.
 	}
 	return readLegacy(data)
 }

@@ -16,15 +16,30 @@ type editor struct {
 	writer map[*graph.Value]*op.Node
 	// readers has an entry for each use of a value, which is nil for a use as a result.
 	readers map[*graph.Value][]*op.Node
+	// firstReaders is the memory of the lists in readers that have one entry, as most do.
+	firstReaders []*op.Node
+	// needed is prune's, and kept for its memory.
+	needed map[*graph.Value]bool
 }
 
 func newEditor(c *op.Context, program *op.Program, nested bool) *editor {
 	n := len(program.Nodes)
-	e := &editor{program, c, nested, make(map[*graph.Value]*op.Node, n), make(map[*graph.Value][]*op.Node, n)}
-	for _, node := range program.Nodes {
+	return &editor{
+		Program: program, c: c, nested: nested,
+		writer: make(map[*graph.Value]*op.Node, n), readers: make(map[*graph.Value][]*op.Node, n),
+		firstReaders: make([]*op.Node, 0, n), needed: make(map[*graph.Value]bool, n),
+	}
+}
+
+// index brings writer and readers up to date.
+func (e *editor) index() {
+	clear(e.writer)
+	clear(e.readers)
+	e.firstReaders = e.firstReaders[:0]
+	for _, node := range e.Nodes {
 		for _, value := range node.In {
 			if value != nil && value.Const == nil {
-				e.readers[value] = append(e.readers[value], node)
+				e.addReader(value, node)
 			}
 		}
 		for _, value := range node.Out {
@@ -33,10 +48,18 @@ func newEditor(c *op.Context, program *op.Program, nested bool) *editor {
 			}
 		}
 	}
-	for _, value := range program.Results {
-		e.readers[value] = append(e.readers[value], nil)
+	for _, value := range e.Results {
+		e.addReader(value, nil)
 	}
-	return e
+}
+
+func (e *editor) addReader(value *graph.Value, node *op.Node) {
+	if readers := e.readers[value]; readers != nil {
+		e.readers[value] = append(readers, node)
+		return
+	}
+	e.firstReaders = append(e.firstReaders, node)
+	e.readers[value] = slices.Clip(e.firstReaders[len(e.firstReaders)-1:])
 }
 
 // onlyReader returns the node that makes the only use of value, if it has just one output.
@@ -64,21 +87,23 @@ func constantsOf(node *op.Node) []*op.Tensor {
 }
 
 // prune drops the nodes whose outputs nothing reads. A pass removes a node by clearing its outputs.
-func prune(program *op.Program) {
-	read := make(map[*graph.Value]bool, len(program.Nodes))
-	for _, value := range program.Results {
-		read[value] = true
+func (e *editor) prune() {
+	clear(e.needed)
+	for _, value := range e.Results {
+		e.needed[value] = true
 	}
-	for i, node := range slices.Backward(program.Nodes) {
-		if !slices.ContainsFunc(node.Out, func(value *graph.Value) bool { return value != nil && read[value] }) {
-			program.Nodes[i] = nil
+	for i, node := range slices.Backward(e.Nodes) {
+		if !slices.ContainsFunc(node.Out, func(value *graph.Value) bool { return value != nil && e.needed[value] }) {
+			e.Nodes[i] = nil
 			continue
 		}
 		for _, value := range node.In {
-			read[value] = true
+			if value != nil && value.Const == nil {
+				e.needed[value] = true
+			}
 		}
 	}
-	program.Nodes = slices.DeleteFunc(program.Nodes, func(node *op.Node) bool { return node == nil })
+	e.Nodes = slices.DeleteFunc(e.Nodes, func(node *op.Node) bool { return node == nil })
 }
 
 // combines reports whether node applies the operation to two computed tensors.

@@ -12,6 +12,7 @@ import "github.com/tholepin/thole/internal/op"
 func Run(c *op.Context, program *op.Program) { run(c, program, false) }
 
 func run(c *op.Context, program *op.Program, nested bool) {
+	e := newEditor(c, program, nested)
 	for _, pass := range []func(*editor){
 		foldConstants,
 		factorGatedSums,
@@ -25,8 +26,9 @@ func run(c *op.Context, program *op.Program, nested bool) {
 		absorbResiduals,
 		absorbGates,
 	} {
-		pass(newEditor(c, program, nested))
-		prune(program)
+		e.index()
+		pass(e)
+		e.prune()
 	}
 	for _, node := range program.Nodes {
 		for _, body := range node.Bodies {

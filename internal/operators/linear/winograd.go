@@ -99,6 +99,7 @@ func (f *filter) winogradRows(c *op.Context, g geometry, in, out op.Band, e kern
 	most = max(most, f.inputs*f.outputs/(f.inputs+f.outputs))
 	size := memory.CeilDiv(tiles, max((tiles+most/2)/most, 1))
 	b.inputPoint, b.productPoint = oddLines(size*f.inputs), oddLines(size*b.productTile)
+	op.ExpectScratch[float32](c, kernel.WinogradPoints*(b.inputPoint+b.productPoint))
 	b.inputs = op.Scratch[float32](c, kernel.WinogradPoints*b.inputPoint)
 	b.products = op.Scratch[float32](c, kernel.WinogradPoints*b.productPoint)
 	for ; b.first < tiles; b.first += size {
