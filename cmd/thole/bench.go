@@ -71,7 +71,7 @@ func benchCommand() *cobra.Command {
 	return command
 }
 
-func (f *benchFlags) measure(command *cobra.Command, path string) (*benchReport, error) {
+func (f *benchFlags) measure(command *cobra.Command, name string) (*benchReport, error) {
 	if f.runs < 1 {
 		return nil, usageErrorf("--runs must be at least 1, got %d", f.runs)
 	}
@@ -80,8 +80,12 @@ func (f *benchFlags) measure(command *cobra.Command, path string) (*benchReport,
 			return nil, usageErrorf("%q is given by both --shape and --input", shape.name)
 		}
 	}
+	path, err := locate(command, name) // A download is no part of the time to load.
+	if err != nil {
+		return nil, err
+	}
 	start := time.Now()
-	model, err := f.loader.load(path)
+	model, err := f.loader.load(command, path)
 	if err != nil {
 		return nil, err
 	}

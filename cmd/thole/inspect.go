@@ -18,7 +18,11 @@ func inspectCommand() *cobra.Command {
 		Short: "List a model's inputs, outputs and operators; no weights are needed",
 		Args:  oneModel,
 		RunE: work(func(command *cobra.Command, args []string) error {
-			summary, err := thole.Inspect(args[0])
+			path, err := locate(command, args[0])
+			if err != nil {
+				return err
+			}
+			summary, err := thole.Inspect(path)
 			if err != nil {
 				return err
 			}

@@ -29,12 +29,12 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "thole",
 		Short:         "Run PaddlePaddle models",
-		Long:          "Thole runs PaddlePaddle models on the CPU.\n\nMODEL is a model's folder, or its graph file: a .pdmodel, a __model__, or Paddle 3's .json.",
+		Long:          "Thole runs PaddlePaddle models on the CPU.\n\nMODEL is a model's folder, its graph file (a .pdmodel, a __model__, or Paddle 3's .json),\nor hf:OWNER/NAME[@REVISION] for one that is downloaded from huggingface.co.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE:          func(*cobra.Command, []string) error { return errors.New("no command given") },
 	}
-	root.AddCommand(runCommand(), inspectCommand(), benchCommand(), opsCommand(), versionCommand())
+	root.AddCommand(runCommand(), inspectCommand(), benchCommand(), opsCommand(), pullCommand(), versionCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -78,7 +78,7 @@ func work(do func(command *cobra.Command, args []string) error) func(*cobra.Comm
 
 func oneModel(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("want one MODEL, a folder or a graph file, but got %d arguments", len(args))
+		return fmt.Errorf("want one MODEL, a folder, a graph file or hf:OWNER/NAME, but got %d arguments", len(args))
 	}
 	return nil
 }

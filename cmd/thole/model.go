@@ -3,9 +3,11 @@ package main
 import (
 	"runtime"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/hub"
 )
 
 // modelFlags are the flags of every command that computes.
@@ -21,8 +23,9 @@ func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.noPasses, "no-passes", false, "run each operator as it stands in the file, with no folding or fusing")
 }
 
-// load applies the thread limit to the whole process, its garbage collector included, and loads a model.
-func (f *modelFlags) load(path string) (*thole.Model, error) {
+// apply limits the threads of the whole process, its garbage collector's included, and returns the
+// options that models are loaded with.
+func (f *modelFlags) apply() ([]thole.Option, error) {
 	if f.threads < 0 {
 		return nil, usageErrorf("--threads cannot be negative, got %d", f.threads)
 	}
@@ -33,7 +36,29 @@ func (f *modelFlags) load(path string) (*thole.Model, error) {
 	if f.noPasses {
 		options = append(options, thole.WithoutPasses())
 	}
+	return options, nil
+}
+
+// load applies the flags, and loads the model that a MODEL argument stands for.
+func (f *modelFlags) load(command *cobra.Command, model string) (*thole.Model, error) {
+	options, err := f.apply()
+	if err != nil {
+		return nil, err
+	}
+	path, err := locate(command, model)
+	if err != nil {
+		return nil, err
+	}
 	return thole.Load(path, options...)
+}
+
+// locate returns the path that a MODEL argument stands for. It downloads a named model that is not
+// in the cache. Anything but a name, "" included, is returned as it is.
+func locate(command *cobra.Command, model string) (string, error) {
+	if !hub.IsName(model) {
+		return model, nil
+	}
+	return download(command, model, hub.Options{})
 }
 
 // describe formats what a model declares about a tensor, as "float32[-1,3,32,32]".

@@ -26,7 +26,7 @@ func runCommand() *cobra.Command {
 		Example: "  thole run models/det -i x=page.npy -o out\n  thole run models/lac -i words=ids.npy --lod words=0,3,7",
 		Args:    oneModel,
 		RunE: work(func(command *cobra.Command, args []string) error {
-			model, err := loader.load(args[0])
+			model, err := loader.load(command, args[0])
 			if err != nil {
 				return err
 			}

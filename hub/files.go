@@ -1,0 +1,120 @@
+package hub
+
+import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// snapshot is a model at one commit. The cache stores it as JSON.
+type snapshot struct {
+	Commit string `json:"commit"`
+	Files  []file `json:"files"`
+}
+
+type file struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	// Hash is the SHA-256 of a large file's content, or the SHA-1 of a small file's git blob.
+	Hash string `json:"hash"`
+}
+
+// isHash reports whether text is a SHA-1 or a SHA-256, as a commit's name is too.
+var isHash = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`).MatchString
+
+// check fails if the snapshot cannot be stored safely.
+func (s snapshot) check() error {
+	if !isHash(s.Commit) {
+		return fmt.Errorf("the hub gives %.80q as the commit, which is no hash", s.Commit)
+	}
+	for _, f := range s.Files {
+		if _, err := filepath.Localize(f.Name); err != nil || !isInside(f.Name) {
+			return fmt.Errorf("the hub lists a file with the unsafe name %.200q", f.Name)
+		}
+	}
+	return nil
+}
+
+func (f file) in(folder string) string { return filepath.Join(folder, filepath.FromSlash(f.Name)) }
+
+func (f file) newHash() hash.Hash {
+	if len(f.Hash) == 2*sha256.Size {
+		return sha256.New()
+	}
+	h := sha1.New()
+	fmt.Fprintf(h, "blob %d\x00", f.Size)
+	return h
+}
+
+func digest(h hash.Hash) string { return hex.EncodeToString(h.Sum(nil)) }
+
+// isIntact reports whether folder holds the file with the right content.
+func (f file) isIntact(folder string) bool {
+	stored, err := os.Open(f.in(folder))
+	if err != nil {
+		return false
+	}
+	defer stored.Close()
+	h := f.newHash()
+	_, err = io.Copy(h, stored)
+	return err == nil && digest(h) == f.Hash
+}
+
+// maxTextBytes is far above any config or dictionary. A larger text is a data set.
+const maxTextBytes = 16 << 20
+
+// foreignExtensions are those of files that cannot be a parameter of a Fluid model.
+var foreignExtensions = strings.Fields(`.md .json .py .ipynb .pdf .csv .txt .png .jpg .jpeg .gif .webp .mp4 .wav .zip .tar .gz .tgz
+	.pdparams .pdopt .nb .onnx .safetensors .bin .pt .pth .ckpt .h5 .msgpack .gguf`)
+
+// modelFiles picks the graphs at the top of a repository, their weights, and the configs,
+// dictionaries and labels beside them.
+func modelFiles(all []file) ([]file, error) {
+	listed := map[string]bool{}
+	for _, f := range all {
+		listed[f.Name] = true
+	}
+	needed := map[string]bool{}
+	var nested string
+	var filePerParameter bool
+	for _, f := range all {
+		extension := path.Ext(f.Name)
+		weights := strings.TrimSuffix(f.Name, extension) + ".pdiparams"
+		folder, base := path.Split(f.Name)
+		isFluid := base == "__model__" || base == "model"
+		switch isGraph := isFluid || base == "inference.json" || extension == ".pdmodel" || extension == ".json" && listed[weights]; {
+		case !isGraph:
+		case folder != "":
+			nested = f.Name
+		default:
+			needed[f.Name] = true
+			combined := []string{weights, "__params__", "params"}
+			if i := slices.IndexFunc(combined, func(name string) bool { return listed[name] }); i >= 0 {
+				needed[combined[i]] = true
+			} else if isFluid {
+				filePerParameter = true
+			}
+		}
+	}
+	switch {
+	case len(needed) == 0 && nested != "":
+		return nil, fmt.Errorf("%w: the repository has Paddle models only in folders, such as %.200q; download one and give its path", ErrNotFound, nested)
+	case len(needed) == 0:
+		return nil, fmt.Errorf("%w: the repository holds no Paddle graph (inference.json, *.pdmodel or __model__)", ErrNotFound)
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(f file) bool {
+		extension := strings.ToLower(path.Ext(f.Name))
+		isText := slices.Contains([]string{".yml", ".yaml", ".txt"}, extension) && !strings.Contains(f.Name, "/") && f.Size <= maxTextBytes
+		isParameter := filePerParameter && !slices.Contains(foreignExtensions, extension)
+		return strings.HasPrefix(f.Name, ".") || !needed[f.Name] && !isText && !isParameter
+	}), nil
+}

@@ -1,0 +1,123 @@
+// Package hub downloads Paddle models from huggingface.co, or a mirror of it, into a cache folder.
+//
+// A model's name is "hf:OWNER/NAME" or "hf:OWNER/NAME@REVISION", where the revision is a branch, a
+// tag or a commit, and is "main" by default. docs/hub.md describes the cache.
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+)
+
+// The kinds of error in this package, for [errors.Is].
+var (
+	// ErrName marks a name that is not of the form hf:OWNER/NAME[@REVISION].
+	ErrName = errors.New("not a model's name")
+	// ErrNotFound marks a repository or a revision that does not exist, or holds no Paddle model.
+	ErrNotFound = errors.New("no such model")
+	// ErrAccess marks a refusal by the hub. Without a token, a misspelt name is refused too.
+	ErrAccess = errors.New("access denied")
+	// ErrOffline marks a hub that had to be asked and was not: it cannot be reached, or
+	// [Options.Offline] forbids it.
+	ErrOffline = errors.New("offline")
+)
+
+// Options changes how [Pull] works. An empty field takes its value from the environment.
+type Options struct {
+	// CacheDir is the cache folder. The default is THOLE_CACHE, or else "thole" in [os.UserCacheDir].
+	CacheDir string
+	// Endpoint is the hub's address. The default is HF_ENDPOINT, or else https://huggingface.co.
+	Endpoint string
+	// Token opens private and gated models. It is sent to the endpoint alone. The default is HF_TOKEN.
+	Token string
+	// Offline forbids any use of the network, as HF_HUB_OFFLINE=1 does. It overrides Refresh.
+	Offline bool
+	// Refresh asks the hub even if the model is cached. It fetches the revision's newest commit, and
+	// checks the hashes of cached files and mends them.
+	Refresh bool
+	// Progress, if set, is called as bytes arrive, on the goroutine that called Pull. It is not
+	// called if there is nothing to download.
+	Progress func(Progress)
+}
+
+// Progress is the state of a download.
+type Progress struct {
+	// Model is the name that was given to Pull, and File the one in it that is arriving.
+	Model, File string
+	// Done and Total count bytes over all the files that are downloaded. Done falls if a file has
+	// to start again.
+	Done, Total int64
+}
+
+// Pull returns the folder of the named model, which it downloads unless it is in the cache. The
+// folder holds the files of one commit, each checked against the hub's size and hash. It is shared,
+// and must not be changed. Any number of goroutines and processes may pull at once.
+func Pull(ctx context.Context, name string, options Options) (dir string, err error) {
+	return pull(ctx, name, options, modelFiles)
+}
+
+// pull is Pull of the files that choose picks from a repository.
+func pull(ctx context.Context, text string, options Options, choose func([]file) ([]file, error)) (string, error) {
+	n, err := parseName(text)
+	if err != nil {
+		return "", err
+	}
+	options.Token = strings.TrimSpace(cmp.Or(options.Token, os.Getenv("HF_TOKEN")))
+	dir, err := n.pull(ctx, options, choose)
+	switch {
+	case err == nil:
+		return dir, nil
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	}
+	return "", fmt.Errorf("%s: %w", text, redacted{err, options.Token})
+}
+
+func (n name) pull(ctx context.Context, options Options, choose func([]file) ([]file, error)) (string, error) {
+	cached, err := openRepository(options.CacheDir, n)
+	if err != nil {
+		return "", err
+	}
+	offline := options.Offline || slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE")))
+	if dir, ok := cached.lookUp(n.revision); ok && (offline || !options.Refresh) {
+		return dir, nil
+	}
+	advice := fmt.Sprintf("run \"thole pull %s\" with a network, or give a model's folder in place of the name", n.text)
+	if offline {
+		return "", fmt.Errorf("%w, and the cache has no whole copy in %s; unset HF_HUB_OFFLINE and %s", ErrOffline, cached.dir, advice)
+	}
+	c, err := newClient(options.Endpoint, options.Token)
+	if err != nil {
+		return "", err
+	}
+	s, err := c.list(ctx, n, choose)
+	if errors.Is(err, ErrOffline) && !options.Refresh {
+		err = fmt.Errorf("%w; the model is not cached: set HF_ENDPOINT to a mirror, %s", err, advice)
+	}
+	if err != nil {
+		return "", err
+	}
+	return cached.store(ctx, n.revision, s, func(files []file, folder string) error {
+		return c.download(ctx, n, s.Commit, files, folder, options.Progress)
+	})
+}
+
+// redacted hides the token, which a server or a proxy might quote back.
+type redacted struct {
+	error
+	token string
+}
+
+func (r redacted) Error() string {
+	if r.token == "" {
+		return r.error.Error()
+	}
+	return strings.ReplaceAll(r.error.Error(), r.token, "[token]")
+}
+
+func (r redacted) Unwrap() error { return r.error }

@@ -1,0 +1,107 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxListingBytes = 64 << 20
+	// linkedHash and linkedSize describe a file in the redirect to its storage.
+	linkedHash = "X-Linked-Etag"
+	linkedSize = "X-Linked-Size"
+)
+
+// listing is the hub's description of a revision.
+type listing struct {
+	SHA      string `json:"sha"`
+	Siblings []struct {
+		Name   string `json:"rfilename"`
+		Size   *int64 `json:"size"`
+		BlobID string `json:"blobId"`
+		// LFS describes a file kept in LFS or Xet. BlobID is then the hash of its pointer.
+		LFS *struct {
+			Size   int64  `json:"size"`
+			SHA256 string `json:"sha256"`
+		} `json:"lfs"`
+	} `json:"siblings"`
+}
+
+func (l *listing) files() []file {
+	files := make([]file, len(l.Siblings))
+	for i, s := range l.Siblings {
+		switch {
+		case s.LFS != nil:
+			files[i] = file{s.Name, s.LFS.Size, s.LFS.SHA256}
+		case s.Size != nil:
+			files[i] = file{s.Name, *s.Size, s.BlobID}
+		default:
+			files[i] = file{Name: s.Name}
+		}
+	}
+	return files
+}
+
+// list asks which commit a revision is, and for the size and hash of each file that choose picks.
+func (c *client) list(ctx context.Context, n name, choose func([]file) ([]file, error)) (snapshot, error) {
+	var l listing
+	path := "/api/models/" + n.repository + "/revision/" + url.PathEscape(n.revision) + "?blobs=true"
+	err := c.ask(ctx, http.MethodGet, path, func(_ *http.Response, body io.Reader) error {
+		text, err := io.ReadAll(io.LimitReader(body, maxListingBytes))
+		if err == nil && json.Unmarshal(text, &l) != nil {
+			err = fmt.Errorf("%s does not answer with a list of files; check HF_ENDPOINT and any proxy", c.endpoint.Host)
+		}
+		return err
+	})
+	if err != nil {
+		return snapshot{}, err
+	}
+	if isHash(n.revision) && l.SHA != n.revision {
+		return snapshot{}, fmt.Errorf("the hub offers the commit %.80q in place of the one named", l.SHA)
+	}
+	s := snapshot{Commit: l.SHA}
+	if s.Files, err = choose(l.files()); err == nil {
+		err = s.check()
+	}
+	for i := 0; err == nil && i < len(s.Files); i++ {
+		if f := &s.Files[i]; !f.isDescribed() {
+			err = c.describe(ctx, n, s.Commit, f)
+		}
+	}
+	return s, err
+}
+
+func (f file) isDescribed() bool { return f.Size >= 0 && isHash(f.Hash) }
+
+// describe takes a file's size and hash from its headers, for mirrors that list only names.
+func (c *client) describe(ctx context.Context, n name, commit string, f *file) error {
+	err := c.ask(ctx, http.MethodHead, filePath(n, commit, *f), func(response *http.Response, _ io.Reader) (err error) {
+		tag := cmp.Or(response.Header.Get(linkedHash), response.Header.Get("ETag"))
+		f.Hash = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`)
+		f.Size, err = strconv.ParseInt(cmp.Or(response.Header.Get(linkedSize), response.Header.Get("Content-Length")), 10, 64)
+		if err != nil || !f.isDescribed() {
+			return fmt.Errorf("%s gives no size and hash to check it against", c.endpoint.Host)
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return nil
+}
+
+// ask is send with retries.
+func (c *client) ask(ctx context.Context, method, path string, receive func(*http.Response, io.Reader) error) error {
+	return retry(ctx, func() (bool, error) { return false, c.send(ctx, method, path, 0, receive) })
+}
+
+func filePath(n name, commit string, f file) string {
+	return (&url.URL{Path: "/" + n.repository + "/resolve/" + commit + "/" + f.Name}).EscapedPath()
+}
