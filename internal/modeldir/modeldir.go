@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/hub"
 	"github.com/tholepin/thole/internal/recipe"
 )
 
@@ -25,6 +26,7 @@ type Source struct {
 
 // Options say how a model is fetched and loaded.
 type Options struct {
+	Hub  hub.Options
 	Load []thole.Option
 }
 
@@ -56,6 +58,13 @@ func Open(ctx context.Context, source Source, options Options) (*Dir, error) {
 			return nil, errors.New("no model is given: the source has no Path, FS or Model")
 		}
 		return d, nil
+	}
+	if d.native && hub.IsName(source.Path) {
+		folder, err := hub.Pull(ctx, source.Path, options.Hub)
+		if err != nil {
+			return nil, err
+		}
+		source.Path = folder
 	}
 	graph, err := d.locate(source)
 	if err != nil {
