@@ -28,6 +28,8 @@ func (b backend) register(name string, usable bool) {
 			Apply: b.apply, Binary: b.binary, Reduce: b.reduce, Arg: b.arg, Softmax: b.softmax,
 			LayerNorm: b.layerNorm, LSTMCell: b.lstmCell,
 			Copy: b.copy, Transpose: b.transpose, Conj: b.conj, Fill: b.fill,
+			Upsample: b.upsample, YCbCr: b.yCbCr, FilterRow: b.filterRow,
+			BlendRows: b.blendRows, Remap: b.remap, SplitPixels: b.splitPixels,
 		},
 	})
 }
@@ -43,6 +45,10 @@ func first[To, From any](data []From) *To {
 }
 
 func floats(data []float32) *C.float { return first[C.float](data) }
+
+func bytes(data []byte) *C.uint8_t { return first[C.uint8_t](data) }
+
+func ints(data []int32) *C.int32_t { return first[C.int32_t](data) }
 
 func epilogue(e *kernel.Epilogue) C.struct_thole_epilogue {
 	return C.struct_thole_epilogue{
@@ -79,7 +85,7 @@ func (b backend) pack(p kernel.Pack) {
 
 func (b backend) gemm(g kernel.Gemm) {
 	C.call_gemm(C.int(b), C.struct_thole_gemm{
-		a: floats(g.A), b: floats(g.B), c: floats(g.C), taps: first[C.int32_t](g.Taps), tap_count: size(len(g.Taps)),
+		a: floats(g.A), b: floats(g.B), c: floats(g.C), taps: ints(g.Taps), tap_count: size(len(g.Taps)),
 		rows: size(g.Rows), cols: size(g.Cols), a_row: size(g.ARow), c_row: size(g.CRow),
 		run: size(g.Run), b_depth: size(g.BDepth), b_first: size(g.BFirst),
 		batch: size(g.Batch), a_batch: size(g.ABatch), b_batch: size(g.BBatch), c_batch: size(g.CBatch),
@@ -119,7 +125,7 @@ func (b backend) winogradOutput(w kernel.WinogradOutput) {
 
 func (b backend) resample(r kernel.Resample) {
 	C.call_resample(C.int(b), C.struct_thole_resample{
-		dst: floats(r.Dst), src: floats(r.Src), weights: floats(r.Weights), index: first[C.int32_t](r.Index),
+		dst: floats(r.Dst), src: floats(r.Src), weights: floats(r.Weights), index: ints(r.Index),
 		count: size(len(r.Index) / r.Taps), taps: size(r.Taps), cols: size(r.Cols),
 	})
 }
@@ -147,7 +153,7 @@ func (b backend) reduce(r kernel.Reduce) {
 
 func (b backend) arg(a kernel.Arg) {
 	C.call_arg(C.int(b), C.struct_thole_arg{
-		dst32: first[C.int32_t](a.Dst32), dst64: first[C.int64_t](a.Dst64),
+		dst32: ints(a.Dst32), dst64: first[C.int64_t](a.Dst64),
 		src: floats(a.Src), lines: lines(a.Lines), max: C.bool(a.Max),
 	})
 }
@@ -176,12 +182,55 @@ func (b backend) transpose(m kernel.Transpose) { C.call_transpose(C.int(b), move
 
 func (b backend) conj(c kernel.Conj) {
 	C.call_conjugate(C.int(b), C.struct_thole_conj{
-		dst: first[C.uint8_t](c.Dst), src: first[C.uint8_t](c.Src), bytes: size(len(c.Src)), size: size(c.Size),
+		dst: bytes(c.Dst), src: bytes(c.Src), bytes: size(len(c.Src)), size: size(c.Size),
 	})
 }
 
 func (b backend) fill(f kernel.Fill) {
 	C.call_fill(C.int(b), C.struct_thole_fill{
-		dst: first[C.uint8_t](f.Dst), bytes: size(len(f.Dst)), pattern: *first[[16]C.uint8_t](f.Pattern[:]),
+		dst: bytes(f.Dst), bytes: size(len(f.Dst)), pattern: *first[[16]C.uint8_t](f.Pattern[:]),
+	})
+}
+
+func (b backend) upsample(u kernel.Upsample) {
+	C.call_upsample(C.int(b), C.struct_thole_upsample{
+		dst: bytes(u.Dst), near_row: bytes(u.Near), far_row: bytes(u.Far), cols: size(u.Cols), bias: *first[[2]C.uint8_t](u.Bias[:]),
+	})
+}
+
+func (b backend) yCbCr(p kernel.YCbCr) {
+	C.call_ycbcr(C.int(b), C.struct_thole_ycbcr{
+		dst: bytes(p.Dst), y: bytes(p.Y), cb: bytes(p.Cb), cr: bytes(p.Cr), cols: size(p.Cols),
+	})
+}
+
+func (b backend) filterRow(f kernel.FilterRow) {
+	C.call_filter_row(C.int(b), C.struct_thole_filter_row{
+		dst: ints(f.Dst), src: bytes(f.Src), first: ints(f.First), weights: ints(f.Weights),
+		cols: size(f.Cols), src_cols: size(f.SrcCols), taps: size(f.Taps),
+		bias: C.uint32_t(f.Bias), shift: C.int32_t(f.Shift), clamp: C.bool(f.Clamp),
+	})
+}
+
+func (b backend) blendRows(r kernel.BlendRows) {
+	C.call_blend_rows(C.int(b), C.struct_thole_blend_rows{
+		dst: bytes(r.Dst), src: ints(r.Src), taps: ints(r.Taps), weights: ints(r.Weights),
+		cols: size(r.Cols), tap_count: size(len(r.Taps)),
+		bias: C.uint32_t(r.Bias), term_shift: C.int32_t(r.TermShift), shift: C.int32_t(r.Shift),
+	})
+}
+
+func (b backend) remap(r kernel.Remap) {
+	C.call_remap(C.int(b), C.struct_thole_remap{
+		dst: bytes(r.Dst), src: bytes(r.Src), points: ints(r.Points), weights: first[C.int16_t](r.Weights),
+		cols: size(r.Cols), src_rows: size(r.SrcRows), src_cols: size(r.SrcCols), src_row: size(r.SrcRow),
+	})
+}
+
+func (b backend) splitPixels(s kernel.SplitPixels) {
+	C.call_split_pixels(C.int(b), C.struct_thole_split_pixels{
+		dst: floats(s.Dst), src: bytes(s.Src), rows: size(s.Rows), cols: size(s.Cols),
+		dst_row: size(s.DstRow), src_row: size(s.SrcRow), plane: size(s.Plane),
+		scale: *first[[3]C.float](s.Scale[:]), shift: *first[[3]C.float](s.Shift[:]), reverse: C.bool(s.Reverse),
 	})
 }

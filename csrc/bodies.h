@@ -14,6 +14,7 @@
 #include "elementwise.h"
 #include "gemm.h"
 #include "normalize.h"
+#include "pixel.h"
 #include "pool.h"
 #include "winograd.h"
 

@@ -165,6 +165,53 @@ struct thole_fill {
   uint8_t pattern[16];
 };
 
+struct thole_upsample {
+  uint8_t *dst;
+  const uint8_t *near_row, *far_row;
+  ptrdiff_t cols;
+  uint8_t bias[2];
+};
+
+struct thole_ycbcr {
+  uint8_t *dst;
+  const uint8_t *y, *cb, *cr;
+  ptrdiff_t cols;
+};
+
+struct thole_filter_row {
+  int32_t *dst;
+  const uint8_t *src;
+  const int32_t *first, *weights;
+  ptrdiff_t cols, src_cols, taps;
+  uint32_t bias;
+  int32_t shift;
+  bool clamp;
+};
+
+struct thole_blend_rows {
+  uint8_t *dst;
+  const int32_t *src, *taps, *weights;
+  ptrdiff_t cols, tap_count;
+  uint32_t bias;
+  int32_t term_shift, shift;
+};
+
+struct thole_remap {
+  uint8_t *dst;
+  const uint8_t *src;
+  const int32_t *points;
+  const int16_t *weights;
+  ptrdiff_t cols, src_rows, src_cols, src_row;
+};
+
+struct thole_split_pixels {
+  float *dst;
+  const uint8_t *src;
+  ptrdiff_t rows, cols, dst_row, src_row, plane;
+  float scale[3], shift[3];
+  bool reverse;
+};
+
 // THOLE_KERNELS(X) calls X(name, argument struct) for each kernel.
 #define THOLE_KERNELS(X)                    \
   X(pack, thole_pack)                       \
@@ -184,7 +231,13 @@ struct thole_fill {
   X(copy, thole_move)                       \
   X(transpose, thole_move)                  \
   X(conjugate, thole_conj)                  \
-  X(fill, thole_fill)
+  X(fill, thole_fill)                       \
+  X(upsample, thole_upsample)               \
+  X(ycbcr, thole_ycbcr)                     \
+  X(filter_row, thole_filter_row)           \
+  X(blend_rows, thole_blend_rows)           \
+  X(remap, thole_remap)                     \
+  X(split_pixels, thole_split_pixels)
 
 #define THOLE_KERNEL_FIELD(name, args) void (*name)(const struct args *);
 

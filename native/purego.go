@@ -30,6 +30,12 @@ func init() {
 			Transpose:      transpose,
 			Conj:           conj,
 			Fill:           fill,
+			Upsample:       upsample,
+			YCbCr:          yCbCr,
+			FilterRow:      filterRow,
+			BlendRows:      blendRows,
+			Remap:          remap,
+			SplitPixels:    splitPixels,
 		},
 	})
 }

@@ -23,6 +23,8 @@ var suites = map[string]func(*trial){
 	"Apply": testApply, "Binary": testBinary, "LSTMCell": testLSTMCell,
 	"Reduce": testReduce, "Arg": testArg, "Softmax": testSoftmax, "LayerNorm": testLayerNorm,
 	"Resample": testResample, "Copy": testCopy, "Transpose": testTranspose, "Conj": testConj, "Fill": testFill,
+	"Upsample": testUpsample, "YCbCr": testYCbCr, "FilterRow": testFilterRow, "BlendRows": testBlendRows,
+	"Remap": testRemap, "SplitPixels": testSplitPixels,
 }
 
 func TestKernels(t *testing.T) {

@@ -10,6 +10,10 @@ import (
 
 func floats(n int) []float32 { return make([]float32, n) }
 
+func bytes(n int) []byte { return make([]byte, n) }
+
+func ints(n int) []int32 { return make([]int32, n) }
+
 func fullEpilogue(cols, output int) Epilogue {
 	return Epilogue{Bias: floats(cols), Residual: floats(output), Scale: floats(cols), Shift: floats(cols)}
 }
@@ -55,6 +59,15 @@ var examples = []any{
 	Transpose{Dst: floats(18), Src: floats(16), Rows: 3, Cols: 4, DstRow: 5, SrcRow: 6},
 	Conj{Dst: make([]byte, 16), Src: make([]byte, 16), Size: 8},
 	Fill{Dst: make([]byte, 1)},
+	Upsample{Dst: bytes(8), Near: bytes(4), Far: bytes(4), Cols: 4},
+	YCbCr{Dst: bytes(12), Y: bytes(4), Cb: bytes(4), Cr: bytes(4), Cols: 4},
+	FilterRow{Dst: ints(12), Src: bytes(15), First: ints(4), Weights: ints(8), Cols: 4, SrcCols: 5, Taps: 2},
+	BlendRows{Dst: bytes(4), Src: ints(11), Taps: []int32{7, 0}, Weights: ints(2), Cols: 4},
+	Remap{
+		Dst: bytes(12), Src: bytes(20), Points: ints(8), Weights: make([]int16, RemapWeights),
+		Cols: 4, SrcRows: 3, SrcCols: 2, SrcRow: 7,
+	},
+	SplitPixels{Dst: floats(33), Src: bytes(25), Rows: 2, Cols: 4, DstRow: 5, SrcRow: 13, Plane: 12},
 }
 
 // submit passes arguments to the method of their name, on a backend whose kernels do nothing.

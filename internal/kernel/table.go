@@ -48,6 +48,12 @@ type Funcs struct {
 	Transpose      func(Transpose)
 	Conj           func(Conj)
 	Fill           func(Fill)
+	Upsample       func(Upsample)
+	YCbCr          func(YCbCr)
+	FilterRow      func(FilterRow)
+	BlendRows      func(BlendRows)
+	Remap          func(Remap)
+	SplitPixels    func(SplitPixels)
 }
 
 var tables []*Table
