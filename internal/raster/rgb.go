@@ -1,4 +1,9 @@
 // Package raster holds pictures as 8-bit RGB, and resizes, warps and normalises them as OpenCV does.
+//
+// A function that takes a context c divides its rows among the threads of the [Do] that gave c. If c
+// is nil, it works on the calling goroutine. Results are the same bit for bit at any thread count and
+// on every backend. A destination shares no memory with its source, and once it is large enough
+// nothing is allocated.
 package raster
 
 import (
@@ -18,7 +23,41 @@ type RGB struct {
 
 // New returns a black picture.
 func New(width, height int) *RGB {
-	return &RGB{Pix: make([]byte, width*height*Channels), Width: width, Height: height, Stride: width * Channels}
+	p := new(RGB)
+	p.Reset(width, height)
+	return p
+}
+
+// Reset gives the picture a new size, in the memory that it has if that is enough. Its pixels then
+// hold anything. It is not for a picture that Sub returned.
+func (p *RGB) Reset(width, height int) {
+	size := width * height * Channels
+	if cap(p.Pix) < size {
+		p.Pix = make([]byte, size)
+	}
+	*p = RGB{Pix: p.Pix[:size], Width: width, Height: height, Stride: width * Channels}
+}
+
+// Sub returns the part of the picture that lies in r, which shares its pixels.
+func (p *RGB) Sub(r image.Rectangle) *RGB {
+	part := p.part(r)
+	return &part
+}
+
+func (p *RGB) part(r image.Rectangle) RGB {
+	if r = r.Intersect(p.Bounds()); r.Empty() {
+		return RGB{}
+	}
+	return RGB{Pix: p.Pix[r.Min.Y*p.Stride+r.Min.X*Channels:], Width: r.Dx(), Height: r.Dy(), Stride: p.Stride}
+}
+
+func (p *RGB) empty() bool { return p.Width <= 0 || p.Height <= 0 }
+
+// blacken is what becomes of a destination whose source is empty.
+func (p *RGB) blacken() {
+	for y := range p.Height {
+		clear(p.Row(y))
+	}
 }
 
 // Row returns the pixels of row y.

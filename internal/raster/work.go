@@ -1,0 +1,69 @@
+package raster
+
+import (
+	"context"
+
+	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/op"
+	_ "github.com/tholepin/thole/native" // registers the backends
+)
+
+// Do calls work while holding one of the pool's tokens, with a context that uses up to threads
+// goroutines, or all of the pool's if threads is 0. work must not wait for another token, as Do and
+// running a model do. If ctx ends, pictures are left unfinished and Do returns its error.
+func Do(ctx context.Context, threads int, work func(c *op.Context) error) error {
+	c, err := op.Borrow(ctx, kernels(), threads)
+	if err != nil {
+		return err
+	}
+	defer c.Return()
+	if err := work(c); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// kernels returns the default backend. Any would give the same pixels, so a bad choice of default is
+// left for the loading of a model to report.
+func kernels() *kernel.Table {
+	if table, err := kernel.Choose(""); err == nil {
+		return table
+	}
+	return kernel.Usable()[0]
+}
+
+// solitary holds the contexts that serve callers who have none.
+var solitary memory.Spares[op.Context]
+
+// call is one function's use of a context, at whose end its scratch memory is given back.
+type call struct {
+	*op.Context
+	mark     op.Mark
+	solitary bool
+}
+
+func begin(c *op.Context) call {
+	if c != nil {
+		return call{Context: c, mark: c.Mark()}
+	}
+	if c = solitary.Take(); c == nil {
+		c = op.NewContext(kernels())
+	}
+	return call{Context: c, mark: c.Mark(), solitary: true}
+}
+
+func (c call) end() {
+	c.Release(c.mark)
+	if c.solitary {
+		solitary.Put(c.Context)
+	}
+}
+
+// cost is that of so many elements for op.Parallel, kept within 32 bits.
+func cost(elements, each int) int { return int(min(int64(elements)*int64(each), op.CostWhole)) }
+
+// bandRows is the height of the bands of work whose adjacent rows read the same memory.
+const bandRows = 32
+
+func bands(height int) int { return (height + bandRows - 1) / bandRows }
