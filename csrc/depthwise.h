@@ -8,6 +8,35 @@ struct depthwise_row {
   ptrdiff_t tap_rows, src_step, offset;
 };
 
+INLINE void add_column(vec *sums, const vec *weights, const int width, const int stride, const int column, vec input) {
+  UNROLL for (int k = 0; k < width; k++) {
+    const int i = (column - k) / stride;
+    if (column >= k && (column - k) % stride == 0 && i < DEPTHWISE_TILE) {
+      sums[i] = v_accumulate(sums[i], input, weights[k]);
+    }
+  }
+}
+
+// add_tap_row adds one row of taps to a tile. A whole tile loads each column DEPTHWISE_LEAD columns before its use.
+INLINE void add_tap_row(vec *sums, const vec *weights, const int width, const int stride, const bool whole,
+                        uint32_t present, const float *src, ptrdiff_t channels, ptrdiff_t lanes) {
+  const int columns = (DEPTHWISE_TILE - 1) * stride + width, lead = whole ? DEPTHWISE_LEAD : 0;
+  vec inputs[DEPTHWISE_LEAD + 1];
+  UNROLL for (int column = -lead; column < columns; column++) {
+    if (whole || __builtin_expect(present >> column & 1, true)) {
+      if (column + lead < columns) {
+        inputs[(column + lead) % (lead + 1)] = v_load_n(src, lanes);
+      }
+      if (column >= 0) {
+        add_column(sums, weights, width, stride, column, inputs[column % (lead + 1)]);
+      }
+    }
+    if (column + lead + 1 < columns) {
+      src = step_row(src, channels);
+    }
+  }
+}
+
 // depthwise_tile computes used outputs from x on. Unless the tile is whole, only the input columns
 // whose bits are set in present are read.
 INLINE void depthwise_tile(const struct depthwise_row *r, const int width, const int stride, const bool whole,
@@ -29,20 +58,8 @@ INLINE void depthwise_tile(const struct depthwise_row *r, const int width, const
         weights[k] = v_load_n(r->weights + (y * width + k) * channels + channel, lanes);
       }
       OPAQUE(present);
-      ptrdiff_t at = y * r->src_step + left + channel;
-      UNROLL for (int column = 0; column < (TILE - 1) * stride + width; column++) {
-        if (whole || __builtin_expect(present >> column & 1, true)) {
-          const vec input = v_load_n(r->src + at, lanes);
-          UNROLL for (int k = 0; k < width; k++) {
-            const int i = (column - k) / stride;
-            if (column >= k && (column - k) % stride == 0 && i < TILE) {
-              sums[i] = v_accumulate(sums[i], input, weights[k]);
-            }
-          }
-        }
-        at += channels;
-        OPAQUE(at);
-      }
+      add_tap_row(sums, weights, width, stride, whole, present, step_row(r->src, y * r->src_step + left + channel),
+                  channels, lanes);
     }
     finish_pixels(sums, TILE, whole ? TILE : used, &d->epilogue, d->dst, r->offset + x * channels + channel, channels,
                   channel, lanes);
@@ -85,17 +102,19 @@ INLINE void depthwise_pixels(const struct depthwise_row *r, const int count, ptr
                              ptrdiff_t end) {
   const struct thole_depthwise *d = r->args;
   const struct thole_window *w = &d->window;
-  const ptrdiff_t channels = w->channels;
+  const ptrdiff_t channels = w->channels, taps = end - first, tap_rows = taps > 0 ? r->tap_rows : 0;
+  const ptrdiff_t pixel_step = w->stride_w * channels, tap_step = w->dilation_w * channels;
+  const ptrdiff_t left = (x * w->stride_w - w->pad_left) * channels + first * tap_step;
   EACH_VECTOR(channel, lanes, channels, {
     vec sums[8];
     UNROLL for (int i = 0; i < count; i++) { sums[i] = load_bias(&d->epilogue, channel, lanes); }
-    for (ptrdiff_t y = 0; y < r->tap_rows; y++) {
-      for (ptrdiff_t k = first; k < end; k++) {
-        const vec weight = v_load_n(r->weights + (y * w->kernel_w + k) * channels + channel, lanes);
-        const ptrdiff_t column = x * w->stride_w - w->pad_left + k * w->dilation_w;
-        const float *src = r->src + y * r->src_step + column * channels + channel;
+    for (ptrdiff_t y = 0; y < tap_rows; y++) {
+      const float *weights = r->weights + (y * w->kernel_w + first) * channels + channel;
+      const float *src = r->src + y * r->src_step + left + channel;
+      for (ptrdiff_t k = 0; k < taps; k++, weights = step_row(weights, channels), src = step_row(src, tap_step)) {
+        const vec weight = v_load_n(weights, lanes);
         UNROLL for (int i = 0; i < count; i++) {
-          sums[i] = v_fma(v_load_n(src + i * w->stride_w * channels, lanes), weight, sums[i]);
+          sums[i] = v_fma(v_load_n(src + i * pixel_step, lanes), weight, sums[i]);
         }
       }
     }

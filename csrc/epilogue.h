@@ -61,9 +61,11 @@ INLINE vec load_bias(const struct thole_epilogue *e, ptrdiff_t channel, ptrdiff_
 INLINE void finish_pixels(vec *sums, const int count, ptrdiff_t used, const struct thole_epilogue *e, float *dst,
                           ptrdiff_t offset, ptrdiff_t step, ptrdiff_t channel, ptrdiff_t lanes) {
   if (e->residual) {
+    const float *residual = e->residual + offset;
     UNROLL for (int i = 0; i < count; i++) {
       if (i < used) {
-        sums[i] = v_add(sums[i], v_load_n(e->residual + offset + i * step, lanes));
+        residual = i ? step_row(residual, step) : residual;
+        sums[i] = v_add(sums[i], v_load_n(residual, lanes));
       }
     }
   }
@@ -72,9 +74,11 @@ INLINE void finish_pixels(vec *sums, const int count, ptrdiff_t used, const stru
     const vec scale = v_load_n(e->scale + channel, lanes), shift = v_load_n(e->shift + channel, lanes);
     UNROLL for (int i = 0; i < count; i++) { sums[i] = v_fma(sums[i], scale, shift); }
   }
+  dst += offset;
   UNROLL for (int i = 0; i < count; i++) {
     if (i < used) {
-      v_store_n(dst + offset + i * step, sums[i], lanes);
+      dst = i ? (float *)step_row(dst, step) : dst;
+      v_store_n(dst, sums[i], lanes);
     }
   }
 }

@@ -22,13 +22,6 @@ struct panel {
   struct thole_epilogue epilogue;
 };
 
-// step_row works on the address as a number, because the step after the last row may leave the buffer.
-INLINE const float *step_row(const float *p, ptrdiff_t by) {
-  uintptr_t address = (uintptr_t)p + (uintptr_t)by * sizeof(float);
-  OPAQUE(address);
-  return (const float *)address;
-}
-
 // multiply_one holds whichever operand has fewer vectors in registers.
 INLINE void multiply_one(vec *sums, const int rows, const int vectors, const float *const *a, ptrdiff_t k,
                          const float *b) {
@@ -56,14 +49,17 @@ INLINE void multiply_one(vec *sums, const int rows, const int vectors, const flo
 INLINE void multiply_four(vec *sums, const int rows, const int vectors, const float *const *a, ptrdiff_t k,
                           const float *b) {
 #ifdef HAS_LANE_FMA
-  vec x[MAX_TILE_ROWS];
+  // Each vector of B is loaded while the one before it is in use.
+  vec x[MAX_TILE_ROWS], next = v_load_early(b);
   UNROLL for (int i = 0; i < rows; i++) { x[i] = v_load(a[i] + k); }
-  UNROLL for (int lane = 0; lane < 4; lane++) {
-    UNROLL for (int j = 0; j < vectors; j++) {
-      const vec weights = v_load(b + (lane * vectors + j) * LANES);
-      UNROLL for (int i = 0; i < rows; i++) {
-        sums[i * vectors + j] = v_accumulate_lane(sums[i * vectors + j], weights, x[i], lane);
-      }
+  UNROLL for (int step = 0; step < 4 * vectors; step++) {
+    const int lane = step / vectors, j = step % vectors;
+    const vec weights = next;
+    if (step + 1 < 4 * vectors) {
+      next = v_load_early(b + (step + 1) * LANES);
+    }
+    UNROLL for (int i = 0; i < rows; i++) {
+      sums[i * vectors + j] = v_accumulate_lane(sums[i * vectors + j], weights, x[i], lane);
     }
   }
 #else

@@ -13,6 +13,8 @@ enum {
   MAX_PANEL_VECTORS = 4,
   // The outputs that a depthwise tile computes together.
   DEPTHWISE_TILE = 8,
+  // How many columns early it loads its inputs. That helps only a core that runs in order.
+  DEPTHWISE_LEAD = 0,
 };
 
 // The height of the GEMM tile for a panel so many vectors wide. It is at most 8.

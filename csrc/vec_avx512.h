@@ -5,7 +5,7 @@
 typedef __m512 vec;
 typedef __mmask16 mask;
 
-enum { LANES = 16, CHEAP_MASKS = 1, PANEL_VECTORS = 4, MAX_PANEL_VECTORS = 4, DEPTHWISE_TILE = 10 };
+enum { LANES = 16, CHEAP_MASKS = 1, PANEL_VECTORS = 4, MAX_PANEL_VECTORS = 4, DEPTHWISE_LEAD = 0, DEPTHWISE_TILE = 10 };
 
 #define TILE_ROWS(vectors) ((vectors) == 4 ? 6 : 8)
 

@@ -3,14 +3,30 @@
 typedef float32x4_t vec;
 typedef uint32x4_t mask;
 
-enum { LANES = 4, CHEAP_MASKS = 0, PANEL_VECTORS = 4, MAX_PANEL_VECTORS = 4, DEPTHWISE_TILE = 10, TRANSPOSE_BLOCK = 4 };
+enum {
+  LANES = 4,
+  CHEAP_MASKS = 0,
+  PANEL_VECTORS = 4,
+  MAX_PANEL_VECTORS = 4,
+  DEPTHWISE_TILE = 10,
+  DEPTHWISE_LEAD = 2,
+  TRANSPOSE_BLOCK = 4
+};
 
-#define TILE_ROWS(vectors) ((vectors) == 4 ? 5 : (vectors) == 3 ? 6 : 8)
+#define TILE_ROWS(vectors) ((vectors) <= 2 ? 8 : 6)
 
 INLINE vec v_set(float x) { return vdupq_n_f32(x); }
 INLINE vec v_set_bits(int32_t bits) { return vreinterpretq_f32_s32(vdupq_n_s32(bits)); }
 INLINE vec v_load(const float *p) { return vld1q_f32(p); }
 INLINE void v_store(float *p, vec x) { vst1q_f32(p, x); }
+
+// A core that runs in order stalls on a load unless other work lies between it and its use. v_load_early keeps the
+// compiler from moving the load, or from pairing it with the next one.
+INLINE vec v_load_early(const float *p) {
+  const vec x = v_load(p);
+  __asm__ volatile("" ::: "memory");
+  return x;
+}
 
 INLINE mask m_first(ptrdiff_t n) { return vcltq_u32((uint32x4_t){0, 1, 2, 3}, vdupq_n_u32((uint32_t)n)); }
 

@@ -20,16 +20,22 @@ INLINE void input_tile(const struct thole_winograd_input *w, const bool whole, u
   vec half[6][6];
   for (int x = 0; x < 6; x++, corner += pixel) {
     vec d[6];
+    const float *src = step_row(w->src, corner);
+    const unsigned present = cols >> x & 1 ? rows : 0;
     UNROLL for (int y = 0; y < 6; y++) {
-      d[y] = whole || (rows >> y & cols >> x & 1) ? v_load_n(w->src + corner + y * row, lanes) : v_set(0);
+      d[y] = whole || (present >> y & 1) ? v_load_n(src, lanes) : v_set(0);
+      src = step_row(src, row);
     }
     spread_inputs(half[x], d);
   }
-  for (int y = 0; y < 6; y++, dst += 6 * point) {
+  for (int y = 0; y < 6; y++) {
     vec d[6], out[6];
     UNROLL for (int x = 0; x < 6; x++) { d[x] = half[x][y]; }
     spread_inputs(out, d);
-    UNROLL for (int x = 0; x < 6; x++) { v_store_n(dst + x * point, out[x], lanes); }
+    UNROLL for (int x = 0; x < 6; x++) {
+      v_store_n(dst, out[x], lanes);
+      dst = (float *)step_row(dst, point);
+    }
   }
 }
 
@@ -89,11 +95,16 @@ INLINE void output_tile(const struct thole_winograd_output *w, ptrdiff_t tile, p
   }
 }
 
+// The last few channels have a function of their own, so that its addresses do not crowd those of the whole vectors.
+NOINLINE void output_tail(const struct thole_winograd_output *w, ptrdiff_t tile, ptrdiff_t channel) {
+  output_tile(w, tile, channel, w->channels - channel);
+}
+
 static void winograd_output(const struct thole_winograd_output *args) {
   const struct thole_winograd_output w = *args;
   const float_mode mode = flush_denormals();
   for (ptrdiff_t tile = 0; 4 * tile < w.cols; tile++) {
-    EACH_VECTOR(i, n, w.channels, output_tile(&w, tile, i, n));
+    EACH_VECTOR(i, n, w.channels, n == LANES ? output_tile(&w, tile, i, LANES) : output_tail(args, tile, i));
   }
   restore_mode(mode);
 }
