@@ -69,7 +69,10 @@ func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(request)
 }
 
-var errRedirect = errors.New("bad redirect")
+var (
+	errRedirect    = errors.New("bad redirect")
+	errUnreachable = errors.New("cannot be reached")
+)
 
 func (c *client) checkRedirect(next *http.Request, earlier []*http.Request) error {
 	switch {
@@ -142,7 +145,7 @@ func (c *client) unreachable(err, cause error) error {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%s is not trusted: %w; install CA certificates, or name them in SSL_CERT_FILE", host, err)
 	}
-	err = fmt.Errorf("%w: %s cannot be reached: %w", ErrOffline, host, cmp.Or(cause, err))
+	err = fmt.Errorf("%s %w: %w", host, errUnreachable, cmp.Or(cause, err))
 	if lookUp, ok := errors.AsType[*net.DNSError](err); ok && lookUp.IsNotFound {
 		return err
 	}

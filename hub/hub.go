@@ -96,10 +96,12 @@ func (n name) pull(ctx context.Context, options Options, choose func([]file) ([]
 		return "", err
 	}
 	s, err := c.list(ctx, n, choose)
-	if errors.Is(err, ErrOffline) && !options.Refresh {
-		err = fmt.Errorf("%w; the model is not cached: set HF_ENDPOINT to a mirror, %s", err, advice)
-	}
-	if err != nil {
+	switch unreachable := errors.Is(err, errUnreachable); {
+	case unreachable && options.Refresh:
+		return "", fmt.Errorf("%w: %w; check the network, HF_ENDPOINT and any proxy", ErrOffline, err)
+	case unreachable:
+		return "", fmt.Errorf("%w: %w; the model is not cached: set HF_ENDPOINT to a mirror, %s", ErrOffline, err, advice)
+	case err != nil:
 		return "", err
 	}
 	return cached.store(ctx, n.revision, s, func(files []file, folder string) error {
