@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
-	"path/filepath"
 
+	"github.com/tholepin/thole/internal/atomicfile"
 	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/npy"
 )
 
 // ErrNPY marks data that is not a whole, valid .npy file.
-var ErrNPY = errors.New("not a valid .npy file")
+var ErrNPY = npy.ErrInvalid
 
 // ReadNPY reads one array as numpy.save writes it, in either order and byte order, and reads
 // nothing past it. An element type that has no DType is an ErrDType.
@@ -36,28 +36,33 @@ func LoadNPY(path string) (*Tensor, error) {
 
 // readNPY reads from r, which is known to hold at least the given number of bytes.
 func readNPY(r io.Reader, available int64) (*Tensor, error) {
-	header, err := readNPYHeader(r)
+	header, err := npy.ReadHeader(r)
 	if err != nil {
 		return nil, err
 	}
-	size, err := header.shape.ByteLen(header.dtype)
+	dtype, bigEndian, err := parseNPYDescr(header.Descr)
+	if err != nil {
+		return nil, err
+	}
+	shape := Shape(header.Shape)
+	size, err := shape.ByteLen(dtype)
 	if err != nil {
 		return nil, err
 	}
 	data, err := readGrowing(r, size, available)
 	if err != nil {
-		return nil, cutShort(err, fmt.Sprintf("the %d bytes of its %v%v", size, header.dtype, header.shape))
+		return nil, npy.CutShort(err, fmt.Sprintf("the %d bytes of its %v%v", size, dtype, shape))
 	}
-	if header.bigEndian != memory.BigEndian() {
-		memory.SwapBytes(data, wordSize(header.dtype))
+	if bigEndian != memory.BigEndian() {
+		memory.SwapBytes(data, wordSize(dtype))
 	}
-	if header.dtype == Bool {
+	if dtype == Bool {
 		memory.NormalizeBools(data)
 	}
-	if header.fortranOrder && len(header.shape) > 1 {
-		data = toRowMajor(data, header.shape, header.dtype.Size())
+	if header.FortranOrder && len(shape) > 1 {
+		data = toRowMajor(data, shape, dtype.Size())
 	}
-	return FromBytes(header.dtype, data, header.shape...)
+	return FromBytes(dtype, data, shape...)
 }
 
 // readGrowing reads size bytes. Beyond those known to be available it allocates only in step with
@@ -74,14 +79,6 @@ func readGrowing(r io.Reader, size int, available int64) ([]byte, error) {
 			return data, nil
 		}
 	}
-}
-
-// cutShort explains an early end of the data, and passes on any other error.
-func cutShort(err error, what string) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("%w: it ends before %s: %w", ErrNPY, what, io.ErrUnexpectedEOF)
-	}
-	return err
 }
 
 // wordSize returns the bytes that a change of byte order reverses together.
@@ -117,10 +114,10 @@ func WriteNPY(w io.Writer, t *Tensor) error {
 	if t == nil || t.dtype.Size() == 0 {
 		return fmt.Errorf("%w: the tensor is nil or has no type", ErrDType)
 	}
-	if len(t.shape) > maxNPYRank {
-		return fmt.Errorf("%w: NumPy allows %d dimensions, not %d", ErrShape, maxNPYRank, len(t.shape))
+	if len(t.shape) > npy.MaxRank {
+		return fmt.Errorf("%w: NumPy allows %d dimensions, not %d", ErrShape, npy.MaxRank, len(t.shape))
 	}
-	for _, part := range [][]byte{formatNPYHeader(t.dtype, t.shape), t.data} {
+	for _, part := range [][]byte{npy.Header{Descr: npyDescr(t.dtype), Shape: t.shape}.Bytes(), t.data} {
 		if _, err := w.Write(part); err != nil {
 			return err
 		}
@@ -130,37 +127,8 @@ func WriteNPY(w io.Writer, t *Tensor) error {
 
 // SaveNPY is WriteNPY on a file. The file is replaced in one step: if that fails it keeps its old
 // content, and no reader sees a part of the new one. Its errors name the file.
-func SaveNPY(path string, t *Tensor) error { return withPath("write", path, saveNPY(path, t)) }
-
-func saveNPY(path string, t *Tensor) error {
-	mode := fs.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return writeNPYFile(path, 0, mode, t) // A pipe or a device must not be replaced.
-		}
-		mode = info.Mode().Perm()
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-	}
-	folder, _ := filepath.Split(path)
-	temporary := fmt.Sprintf("%s.%016x.npy.tmp", folder, rand.Uint64())
-	err := writeNPYFile(temporary, os.O_CREATE|os.O_EXCL, mode, t)
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary) // It may never have been made.
-	}
-	return err
-}
-
-func writeNPYFile(path string, flags int, mode fs.FileMode, t *Tensor) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|flags, mode)
-	if err != nil {
-		return err
-	}
-	return errors.Join(WriteNPY(file, t), file.Close())
+func SaveNPY(path string, t *Tensor) error {
+	return withPath("write", path, atomicfile.Write(path, func(w io.Writer) error { return WriteNPY(w, t) }))
 }
 
 // withPath returns err, unless it is nil, as an error that names path and no other file.
