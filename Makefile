@@ -46,6 +46,7 @@ fixtures differential: export THOLE_PADDLE2 = $(abspath $(PADDLE2))
 fixtures differential: export THOLE_PADDLE3 = $(abspath $(PADDLE3))
 fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.npy
+	$(PADDLE3) -m scripts.raster
 	$(PADDLE3) -m scripts.textbox
 	$(PADDLE3) -m scripts.fixtures
 	$(PADDLE3) -m scripts.models.seed

@@ -10,9 +10,9 @@ import (
 // Filter is a way to resize.
 type Filter int
 
-// The first five filters are OpenCV's, and have its numbers. The rest are Pillow's, which widen when
-// shrinking so as not to alias. Each gives exactly the bytes of its original, except that Cubic and
-// Area may be off by one, where OpenCV works in floating point.
+// The first five filters are OpenCV's, and have its numbers. The rest are Pillow 13's, which widen
+// when shrinking so as not to alias. Each gives exactly the bytes of its original, except that Cubic
+// and Area may be off by one, where OpenCV works in floating point.
 const (
 	Nearest Filter = iota
 	Linear
@@ -63,9 +63,8 @@ func resize(c *op.Context, dst, src *RGB, fx, fy float64, filter Filter) {
 		j.x.first, j.y.first = x.nearest(c, filter), y.nearest(c, filter)
 		op.Parallel(c, dst.Height, cost(dst.Width, op.CostScalar), j, pickRows)
 		return
-	case filter > PillowNearest && src.Height/100 >= src.Width && src.Height > 100*src.Width &&
-		dst.Height < src.Height && dst.Width != src.Width:
-		// Like Pillow, shorten a very tall picture first. It bounds the rows that a band keeps.
+	case filter > PillowNearest && dst.Width != src.Width && src.Height-dst.Height > max(2*(src.Width-dst.Width), 0):
+		// Pillow changes the height first if it loses far more than the width. This also bounds a band's ring.
 		short := RGB{op.Scratch[byte](c, dst.Height*src.Width*Channels), src.Width, dst.Height, src.Width * Channels}
 		Resize(c, &short, src, filter)
 		Resize(c, dst, &short, filter)
