@@ -1,14 +1,14 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/tholepin/thole/internal/jsonline"
 )
 
 // escape makes text from a model safe for a terminal: whatever is not printable becomes a Go escape.
@@ -54,23 +54,12 @@ func (t *table) print(w io.Writer) error {
 	return columns.Flush()
 }
 
-// printJSON prints value on one line. It also escapes the controls that JSON allows and terminals obey.
+// printJSON prints value on one line.
 func printJSON(w io.Writer, value any) error {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
+	line, err := jsonline.Marshal(value)
+	if err == nil {
+		_, err = w.Write(line)
 	}
-	var safe []byte
-	for _, r := range string(encoded) {
-		if strconv.IsGraphic(r) {
-			safe = utf8.AppendRune(safe, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			safe = fmt.Appendf(safe, `\u%04x`, unit)
-		}
-	}
-	_, err = w.Write(append(safe, '\n'))
 	return err
 }
 

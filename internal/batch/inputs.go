@@ -1,0 +1,154 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tholepin/thole/internal/imagefile"
+	"github.com/tholepin/thole/internal/textfile"
+)
+
+// List is the path that stands for the paths in [Job.Stdin].
+const List = "-"
+
+// input is a file to read, or something met on the way to one.
+type input struct {
+	path    string
+	skipped bool
+	kept    span  // where an earlier run wrote its records
+	err     error // of a folder that cannot be read, or a fatalError
+}
+
+// inputs yields the job's share of the files, in order.
+func (j *Job) inputs() iter.Seq[input] {
+	return func(yield func(input) bool) {
+		w := walker{job: j, yield: yield}
+		for _, folder := range j.Task.Folders {
+			if info, err := os.Stat(folder); err == nil {
+				w.sideFolders = append(w.sideFolders, info)
+			}
+		}
+		for _, path := range j.Paths {
+			if !w.argument(path) {
+				return
+			}
+		}
+	}
+}
+
+// walker's methods report whether to go on.
+type walker struct {
+	job         *Job
+	yield       func(input) bool
+	sideFolders []fs.FileInfo
+}
+
+func (w *walker) argument(path string) bool {
+	switch {
+	case path == List:
+		return w.list()
+	case isFolder(path):
+		return w.folder(folderPrefix(path), "")
+	default:
+		return w.named(path)
+	}
+}
+
+func (w *walker) named(path string) bool {
+	return !w.job.Shard.has(path) || w.yield(input{path: path})
+}
+
+func (w *walker) list() bool {
+	for line, err := range textfile.Lines(w.job.Stdin) {
+		if strings.ContainsRune(line, 0) {
+			err = errors.New("want a list of paths, one on each line, but got a NUL byte")
+		}
+		if err != nil {
+			w.yield(input{err: fatalError{fmt.Errorf("standard input: %w", err)}})
+			return false
+		}
+		if strings.TrimSpace(line) != "" && !w.named(line) {
+			return false
+		}
+	}
+	return true
+}
+
+// folder walks root+below depth first, in the byte order of each folder's names. Each of the two
+// is empty or ends in a separator.
+func (w *walker) folder(root, below string) bool {
+	entries, err := os.ReadDir(root + below + ".")
+	if err != nil {
+		// Any shard may have files here, so every shard reports it.
+		return w.yield(input{path: filepath.Clean(root + below), err: err})
+	}
+	for _, entry := range entries {
+		name, more := below+entry.Name(), true
+		hidden := strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case w.isOurs(root+name, entry):
+		case entry.IsDir() && !hidden:
+			more = w.folder(root, name+string(filepath.Separator))
+		case w.job.Shard.has(name):
+			more = w.yield(input{path: root + name, skipped: hidden || !isImage(root+name, entry)})
+		}
+		if !more {
+			return false
+		}
+	}
+	return true
+}
+
+// isOurs reports whether the run itself writes path.
+func (w *walker) isOurs(path string, entry fs.DirEntry) bool {
+	if entry.IsDir() {
+		info, err := entry.Info()
+		return err == nil && slices.ContainsFunc(w.sideFolders, func(side fs.FileInfo) bool { return os.SameFile(side, info) })
+	}
+	suffix, ok := strings.CutPrefix(entry.Name(), filepath.Base(w.job.Output))
+	return ok && slices.Contains([]string{"", stateSuffix, lockSuffix}, suffix) && sameFile(path, w.job.Output+suffix)
+}
+
+// isImage is true of a broken link with an image's name, so that it gets an error record.
+func isImage(path string, entry fs.DirEntry) bool {
+	if !imagefile.Named(path) {
+		return false
+	}
+	if entry.Type().IsRegular() {
+		return true
+	}
+	info, err := os.Stat(path)
+	return err != nil || info.Mode().IsRegular()
+}
+
+// folderPrefix spells a folder one way, so that "./photos/" and "photos" give the same records.
+func folderPrefix(folder string) string {
+	if clean := filepath.Clean(folder); sameFile(clean, folder) { // They differ if ".." follows a link.
+		folder = clean
+	}
+	switch {
+	case folder == ".":
+		return ""
+	case os.IsPathSeparator(folder[len(folder)-1]):
+		return folder
+	default:
+		return folder + string(filepath.Separator)
+	}
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
