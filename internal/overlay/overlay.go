@@ -45,6 +45,15 @@ func Colour(class int) color.RGBA {
 	return color.RGBA{channel(5), channel(3), channel(1), 0xff}
 }
 
+// Paletted returns a map of classes in their colours, with class 0 black. It shares the map's pixels.
+func Paletted(classes *image.Gray) *image.Paletted {
+	palette := color.Palette{color.RGBA{A: 0xff}}
+	for class := 1; class <= math.MaxUint8; class++ { // With fewer, a PNG would have fewer bits to a pixel.
+		palette = append(palette, Colour(class))
+	}
+	return &image.Paletted{Pix: classes.Pix, Stride: classes.Stride, Rect: classes.Rect, Palette: palette}
+}
+
 // size is the side of a square with the picture's area.
 func (c *Canvas) size() float64 {
 	return math.Sqrt(float64(c.picture.Width) * float64(c.picture.Height))
@@ -87,7 +96,7 @@ func (c *Canvas) line(from, to image.Point, radius float64, ink color.RGBA) {
 }
 
 // Mask tints each pixel by its class in a map of the picture's size. Class 0 is left as it is.
-func (c *Canvas) Mask(classes *image.Paletted) {
+func (c *Canvas) Mask(classes *image.Gray) {
 	var colours [256]color.RGBA
 	for class := range colours {
 		colours[class] = Colour(class)

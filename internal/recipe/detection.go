@@ -1,6 +1,10 @@
 package recipe
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tholepin/thole/internal/raster"
+)
 
 // readPaddleDetection reads infer_cfg.yml, which PaddleX calls inference.yml.
 func (r *Recipe) readPaddleDetection(root node) {
@@ -27,8 +31,11 @@ func (r *Recipe) readDetectionStep(step node, arch string) {
 		r.add(step, readDetectionResize(step, arch))
 	case "LetterBoxResize":
 		step.only("type", "target_size")
+		if r.Normalize != nil {
+			step.failf("is not supported after normalising")
+		}
 		size := step.need("target_size").heightWidth(1)
-		r.add(step, Resize{Rule: Fit, Size: size, Filter: Area})
+		r.add(step, Resize{Rule: Fit, Size: size, Filter: raster.Area})
 		r.pad(step, Pad{Size: size, Centred: true, Fill: [3]float64{128, 128, 128}})
 	case "Pad":
 		step.only("type", "size", "fill_value")
@@ -72,7 +79,7 @@ func readDetectionResize(step node, arch string) Resize {
 			shape.failf("is not supported together with max_size")
 		}
 	}
-	resize.Filter = choice(step.get("interp"), Linear, openCVFilters)
+	resize.Filter, resize.ByRatio = choice(step.get("interp"), raster.Linear, openCVFilters), resize.Rule != Stretch
 	return resize
 }
 

@@ -1,6 +1,10 @@
 package recipe
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tholepin/thole/internal/raster"
+)
 
 // readPaddleX reads the inference.yml of PaddleClas and PaddleOCR, as PaddleX does.
 func (r *Recipe) readPaddleX(root node) {
@@ -72,9 +76,9 @@ func readResizeImage(step node) Resize {
 		resize.Size = step.need("size").widthHeight(1)
 	}
 	if choice(step.get("backend"), false, map[string]bool{"cv2": false, "pil": true}) {
-		resize.Filter = choice(step.get("interpolation"), PillowLinear, pillowFilters)
+		resize.Filter = choice(step.get("interpolation"), raster.PillowLinear, pillowFilters)
 	} else {
-		resize.Filter = choice(step.get("interpolation"), Linear, openCVFilters)
+		resize.Filter = choice(step.get("interpolation"), raster.Linear, openCVFilters)
 	}
 	return resize
 }

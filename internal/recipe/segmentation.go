@@ -1,6 +1,10 @@
 package recipe
 
-import "math"
+import (
+	"math"
+
+	"github.com/tholepin/thole/internal/raster"
+)
 
 // readPaddleSeg reads the Deploy section of deploy.yaml.
 func (r *Recipe) readPaddleSeg(deploy node) {
@@ -22,18 +26,18 @@ func (r *Recipe) readSegmentationStep(step node) {
 			resize = eitherWay(resize.Size)
 		}
 		resize.Multiple = step.get("size_divisor").side(0)
-		resize.Filter = choice(step.get("interp"), Linear, openCVFilters)
+		resize.Filter = choice(step.get("interp"), raster.Linear, openCVFilters)
 		r.add(step, resize)
 	case "ResizeByLong":
 		step.only("type", "long_size")
-		r.add(step, Resize{Rule: Sides, Long: step.need("long_size").side(1)})
+		r.add(step, Resize{Rule: Sides, Long: step.need("long_size").side(1), Filter: raster.Linear})
 	case "ResizeByShort":
 		step.only("type", "short_size", "max_size")
 		long := int(min(step.get("max_size").within(0, 1, math.Inf(1)), math.MaxInt32)) // 1e10 stands for no bound.
-		r.add(step, Resize{Rule: Sides, Short: step.need("short_size").side(1), Long: long})
+		r.add(step, Resize{Rule: Sides, Short: step.need("short_size").side(1), Long: long, Filter: raster.Linear})
 	case "LimitLong":
 		step.only("type", "min_long", "max_long")
-		r.add(step, Resize{Rule: Limit, Short: step.get("min_long").side(0), Long: step.get("max_long").side(0)})
+		r.add(step, Resize{Rule: Limit, Short: step.get("min_long").side(0), Long: step.get("max_long").side(0), Filter: raster.Linear})
 	case "Padding":
 		step.only("type", "target_size", "im_padding_value", "label_padding_value")
 		r.pad(step, Pad{Size: step.need("target_size").widthHeight(1), Fill: fill()})

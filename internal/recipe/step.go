@@ -3,6 +3,9 @@ package recipe
 import (
 	"fmt"
 	"math"
+
+	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/raster"
 )
 
 // MaxSide bounds every side that a config gives.
@@ -24,8 +27,7 @@ func (s Size) scaled(ratio float64) Size {
 
 func (s Size) roundedUp(multiple int) Size {
 	if multiple > 1 {
-		s.Width += (multiple - s.Width%multiple) % multiple
-		s.Height += (multiple - s.Height%multiple) % multiple
+		return Size{memory.RoundUp(s.Width, multiple), memory.RoundUp(s.Height, multiple)}
 	}
 	return s
 }
@@ -35,21 +37,6 @@ type Step interface {
 	// Result returns the size that the step gives to a picture of a size.
 	Result(Size) Size
 }
-
-// Filter is a way to interpolate.
-type Filter int
-
-// The first five are OpenCV's. Pillow's widen their kernels to shrink a picture.
-const (
-	Linear Filter = iota
-	Nearest
-	Cubic
-	Area
-	Lanczos
-	PillowLinear
-	PillowCubic
-	PillowLanczos
-)
 
 // Rule is how a [Resize] finds its size.
 type Rule int
@@ -74,7 +61,9 @@ type Resize struct {
 	Short, Long int
 	// Multiple, unless 0, is what the rule's sides are then rounded up to a multiple of.
 	Multiple int
-	Filter   Filter
+	Filter   raster.Filter
+	// ByRatio places the samples by the Ratio, and not by the rounded sides.
+	ByRatio bool
 }
 
 // eitherWay is the Resize that fits a picture within a size, or that size turned on its side.
@@ -82,25 +71,30 @@ func eitherWay(size Size) Resize {
 	return Resize{Rule: Sides, Short: int(size.short()), Long: int(size.long())}
 }
 
-func (r Resize) Result(from Size) Size {
-	to := r.Size
+// Ratio returns the factor by which a rule that keeps the aspect enlarges a picture.
+func (r Resize) Ratio(from Size) float64 {
 	switch r.Rule {
 	case Fit:
-		to = from.scaled(min(float64(to.Width)/float64(from.Width), float64(to.Height)/float64(from.Height)))
+		return min(float64(r.Size.Width)/float64(from.Width), float64(r.Size.Height)/float64(from.Height))
 	case Sides:
 		ratio := float64(r.Short) / from.short()
-		if byLong := float64(r.Long) / from.long(); r.Short == 0 || r.Long > 0 && byLong < ratio {
-			ratio = byLong
+		if r.Short == 0 || r.Long > 0 && math.RoundToEven(ratio*from.long()) > float64(r.Long) {
+			return float64(r.Long) / from.long()
 		}
-		to = from.scaled(ratio)
-	case Limit:
-		long := max(from.long(), float64(r.Short))
-		if r.Long > 0 {
-			long = min(long, float64(r.Long))
-		}
-		to = from.scaled(long / from.long())
+		return ratio
 	}
-	return to.roundedUp(r.Multiple)
+	long := max(from.long(), float64(r.Short))
+	if r.Long > 0 {
+		long = min(long, float64(r.Long))
+	}
+	return long / from.long()
+}
+
+func (r Resize) Result(from Size) Size {
+	if r.Rule == Stretch {
+		return r.Size.roundedUp(r.Multiple)
+	}
+	return from.scaled(r.Ratio(from)).roundedUp(r.Multiple)
 }
 
 // Crop keeps the middle of the picture.
@@ -134,16 +128,19 @@ func (p Pad) Result(from Size) Size {
 }
 
 // openCVFilters has OpenCV's numbers, and the names that the toolkits give them.
-var openCVFilters = map[string]Filter{
-	"0": Nearest, "nearest": Nearest,
-	"1": Linear, "linear": Linear, "bilinear": Linear,
-	"2": Cubic, "cubic": Cubic, "bicubic": Cubic,
-	"3": Area, "area": Area,
-	"4": Lanczos, "lanczos": Lanczos, "lanczos4": Lanczos,
+var openCVFilters = map[string]raster.Filter{
+	"0": raster.Nearest, "nearest": raster.Nearest,
+	"1": raster.Linear, "linear": raster.Linear, "bilinear": raster.Linear,
+	"2": raster.Cubic, "cubic": raster.Cubic, "bicubic": raster.Cubic,
+	"3": raster.Area, "area": raster.Area,
+	"4": raster.Lanczos, "lanczos": raster.Lanczos, "lanczos4": raster.Lanczos,
 }
 
-var pillowFilters = map[string]Filter{
-	"1": PillowLanczos, "lanczos": PillowLanczos, "lanczos4": PillowLanczos,
-	"2": PillowLinear, "linear": PillowLinear, "bilinear": PillowLinear,
-	"3": PillowCubic, "bicubic": PillowCubic,
+var pillowFilters = map[string]raster.Filter{
+	"0": raster.PillowNearest, "nearest": raster.PillowNearest,
+	"1": raster.PillowLanczos, "lanczos": raster.PillowLanczos, "lanczos4": raster.PillowLanczos,
+	"2": raster.PillowLinear, "bilinear": raster.PillowLinear,
+	"3": raster.PillowCubic, "bicubic": raster.PillowCubic,
+	"4": raster.PillowBox, "box": raster.PillowBox,
+	"5": raster.PillowHamming, "hamming": raster.PillowHamming,
 }

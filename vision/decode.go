@@ -1,0 +1,48 @@
+package vision
+
+import (
+	"image"
+	"iter"
+
+	"github.com/tholepin/thole/internal/imagefile"
+)
+
+// MaxPixels is the default limit on a decoded page. It admits a 200-megapixel photo.
+const MaxPixels = imagefile.MaxPixels
+
+// Every error from decoding wraps one of these.
+var (
+	// ErrFormat marks a file of another kind, such as PDF or HEIC.
+	ErrFormat = imagefile.ErrFormat
+	// ErrUnsupported marks a variety of a known format that cannot be read.
+	ErrUnsupported = imagefile.ErrUnsupported
+	// ErrDamaged marks a file that is malformed or cut short.
+	ErrDamaged = imagefile.ErrDamaged
+	// ErrTooLarge marks a page with more pixels than the limit.
+	ErrTooLarge = imagefile.ErrTooLarge
+)
+
+// Decode reads a JPEG, PNG, WebP, BMP or GIF file, or the first page of a TIFF, as the commands do. The
+// picture is upright and opaque, and the pipelines take it without a copy. One of more than maxPixels
+// is refused from its header; 0 means [MaxPixels].
+func Decode(data []byte, maxPixels int) (image.Image, error) {
+	for page, err := range DecodePages(data, maxPixels) {
+		return page, err
+	}
+	return nil, ErrDamaged
+}
+
+// DecodePages is [Decode] for every page of a file, each read when it is asked for. An error ends the sequence.
+func DecodePages(data []byte, maxPixels int) iter.Seq2[image.Image, error] {
+	return func(yield func(image.Image, error) bool) {
+		for page, err := range imagefile.Pages(data, maxPixels) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(page, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package vision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"io"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/modeldir"
+	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/workers"
+	"github.com/tholepin/thole/tensor"
+)
+
+// pipeline is what the three tasks share: all up to the model's outputs.
+type pipeline struct {
+	dir       *modeldir.Dir
+	input     input
+	outputs   int
+	labels    []string
+	threads   int
+	maxPixels int
+	// top is 0 for no limit. thresholds, by class, take precedence over threshold.
+	top        int
+	threshold  float32
+	thresholds map[int]float64
+
+	open sync.RWMutex // Requests hold it for reading.
+	idle *memory.Spares[request]
+}
+
+// request holds one picture's buffers, which the next one reuses.
+type request struct {
+	placed   placement
+	pictures [2]raster.RGB
+	turn     int // the picture that was written last
+	values   []float32
+	inputs   map[string]*tensor.Tensor
+	outputs  []*tensor.Tensor
+	classes  []uint8
+}
+
+func newPipeline(ctx context.Context, config *Config, task recipe.Task) (*pipeline, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	load := append([]thole.Option{thole.WithThreads(config.Threads)}, config.Options...)
+	dir, err := modeldir.Open(ctx, modeldir.Source(config.Model), modeldir.Options{Hub: config.Hub, Load: load})
+	if err != nil {
+		return nil, err
+	}
+	p := &pipeline{dir: dir, outputs: len(dir.Model.Outputs()), threads: config.Threads, maxPixels: config.MaxPixels, idle: new(memory.Spares[request])}
+	if err := p.configure(config, task); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return p, nil
+}
+
+func (p *pipeline) configure(config *Config, task recipe.Task) (err error) {
+	if err := p.dir.Expect(task); err != nil {
+		return fmt.Errorf("%w: %w", ErrModel, err)
+	}
+	if p.input, err = newInput(p.dir, config, task); err != nil {
+		return err
+	}
+	p.chooseLimits(config, task)
+	if p.labels = slices.Clone(config.Labels); len(p.labels) == 0 {
+		p.labels, err = readLabels(p.dir)
+	}
+	return err
+}
+
+func (p *pipeline) chooseLimits(config *Config, task recipe.Task) {
+	r := p.dir.Recipe
+	p.top, p.threshold, p.thresholds = 5, noThreshold, r.ClassThresholds
+	if task == recipe.Detection || r.MultiLabel {
+		p.top, p.threshold = 0, 0.5
+	}
+	if top := cmp.Or(config.Top, r.Top); top > 0 {
+		p.top = top
+	}
+	switch {
+	case config.Threshold < 0:
+		p.threshold, p.thresholds = noThreshold, nil
+	case config.Threshold > 0:
+		p.threshold, p.thresholds = float32(config.Threshold), nil
+	case r.Threshold != nil:
+		p.threshold = float32(*r.Threshold)
+	}
+}
+
+const noThreshold = -math.MaxFloat32
+
+// reports says whether a class's score is high enough. NaN is not.
+func (p *pipeline) reports(class int, score float32) bool {
+	if threshold, ok := p.thresholds[class]; ok {
+		return score >= float32(threshold)
+	}
+	return score >= p.threshold
+}
+
+// firstOf keeps as many results as are reported.
+func firstOf[T any](results []T, top int) []T {
+	if top > 0 && len(results) > top {
+		return results[:top]
+	}
+	return results
+}
+
+func readLabels(dir *modeldir.Dir) (labels []string, err error) {
+	if len(dir.Recipe.Labels) > 0 {
+		return dir.Recipe.Labels, nil
+	}
+	names := []string{"labels.txt", "label_list.txt"}
+	named := strings.ReplaceAll(dir.Recipe.LabelFile, `\`, "/")
+	if named != "" { // Its path is often that of the machine where the model was trained.
+		names = slices.Insert(names, 0, path.Clean(named), path.Base(named))
+	}
+	found, err := dir.ReadFirst(names, func(file io.Reader) (err error) {
+		labels, err = recipe.ReadLabels(file)
+		return err
+	})
+	if found == "" && named != "" {
+		err = &thole.FileError{Path: dir.Config, Err: fmt.Errorf("class_id_map_file %s is not beside the model: put it there, or give the labels", path.Base(named))}
+	}
+	return labels, err
+}
+
+// checkLabels is an error unless there is a label for each of the model's classes, or none at all.
+func (p *pipeline) checkLabels(classes int) error {
+	if len(p.labels) > 0 && len(p.labels) != classes {
+		return unsuitable("it has %d classes, but there are %d labels", classes, len(p.labels))
+	}
+	return nil
+}
+
+// name returns a class's label, or if there are no labels its number.
+func (p *pipeline) name(class int) (string, error) {
+	switch {
+	case class < 0:
+		return "", unsuitable("it gave the class %d", class)
+	case len(p.labels) == 0:
+		return strconv.Itoa(class), nil
+	case class >= len(p.labels):
+		return "", unsuitable("it gave class %d, counted from 0, but there are only %d labels", class, len(p.labels))
+	}
+	return p.labels[class], nil
+}
+
+// run takes a picture through the model, and has read turn the request's outputs into a result.
+func run[T any](ctx context.Context, p *pipeline, picture image.Image, read func(*request) (T, error)) (result T, err error) {
+	p.open.RLock()
+	defer p.open.RUnlock()
+	if p.idle == nil {
+		return result, thole.ErrClosed
+	}
+	r := p.idle.Take()
+	if r == nil {
+		r = &request{inputs: map[string]*tensor.Tensor{}, outputs: make([]*tensor.Tensor, p.outputs)}
+	}
+	defer p.idle.Put(r)
+
+	if err := raster.Do(ctx, p.threads, func(c *op.Context) error { return p.input.fill(c, r, picture) }); err != nil {
+		return result, err
+	}
+	if err := p.dir.Model.RunInto(ctx, r.inputs, r.outputs); err != nil {
+		return result, err
+	}
+	return compute(ctx, func() (T, error) { return read(r) })
+}
+
+// compute runs work as one of the process's computing threads.
+func compute[T any](ctx context.Context, work func() (T, error)) (result T, err error) {
+	if err := workers.Acquire(ctx); err != nil {
+		return result, err
+	}
+	defer workers.Release()
+	return work()
+}
+
+// runEncoded is run for the first page of a file.
+func runEncoded[T any](ctx context.Context, p *pipeline, data []byte, read func(*request) (T, error)) (result T, err error) {
+	picture, err := compute(ctx, func() (image.Image, error) { return Decode(data, p.maxPixels) })
+	if err != nil {
+		return result, err
+	}
+	return run(ctx, p, picture, read)
+}
+
+func (p *pipeline) close() error {
+	p.open.Lock()
+	defer p.open.Unlock()
+	p.idle = nil
+	return p.dir.Close()
+}
+
+// floats returns a tensor's elements, or nil if they are not float32.
+func floats(t *tensor.Tensor) []float32 {
+	if t.DType() != tensor.Float32 {
+		return nil
+	}
+	return memory.As[float32](t.Bytes())
+}
+
+// integers returns the function that reads a tensor's elements, or nil if they are not integers.
+func integers(t *tensor.Tensor) func(i int) int64 {
+	switch t.DType() {
+	case tensor.Int64:
+		return elements[int64](t)
+	case tensor.Int32:
+		return elements[int32](t)
+	case tensor.Uint8, tensor.Bool:
+		return elements[uint8](t)
+	}
+	return nil
+}
+
+func elements[T int64 | int32 | uint8](t *tensor.Tensor) func(int) int64 {
+	values := memory.As[T](t.Bytes())
+	return func(i int) int64 { return int64(values[i]) }
+}
+
+// wrongOutputs is the error for outputs in no form that the task knows.
+func wrongOutputs(outputs []*tensor.Tensor, want string) error {
+	forms := make([]string, len(outputs))
+	for i, output := range outputs {
+		forms[i] = output.DType().String() + output.Shape().String()
+	}
+	return unsuitable("it gives %s, and not %s", strings.Join(forms, ", "), want)
+}
