@@ -59,7 +59,7 @@ func (p *Page) blocks() ([]block, error) {
 		size.Y = p.Height
 	}
 	offsets, sizes := p.field(tagStripOffsets), p.field(tagStripSizes)
-	if tiles := p.field(tagTileOffsets); tiles.count > 0 || tiles.cutShort {
+	if tiles := p.field(tagTileOffsets); tiles.count > 0 {
 		size = image.Pt(p.value(tagTileWidth, 0), p.value(tagTileHeight, 0))
 		offsets, sizes = tiles, p.field(tagTileSizes)
 		if size.X == 0 || size.Y == 0 || int64(size.X)*int64(size.Y) > max(4*int64(p.Width*p.Height), usualTile*usualTile) {
@@ -71,10 +71,7 @@ func (p *Page) blocks() ([]block, error) {
 		planes = p.samples
 	}
 	across, down := (p.Width-1)/size.X+1, (p.Height-1)/size.Y+1
-	switch {
-	case offsets.cutShort || sizes.cutShort:
-		return nil, io.ErrUnexpectedEOF
-	case offsets.count/planes < across*down:
+	if offsets.count/planes < across*down {
 		return nil, errors.New("it lists too few strips or tiles")
 	}
 	blocks := make([]block, planes*across*down)

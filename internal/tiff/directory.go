@@ -37,6 +37,12 @@ const (
 	tagJPEGStream      = 513
 )
 
+// listTags may have too many values to fit in their entries.
+var listTags = []uint16{
+	tagBitsPerSample, tagStripOffsets, tagStripSizes, tagColorMap, tagTileOffsets, tagTileSizes, tagExtraSamples,
+	tagSampleFormat, tagJPEGTables,
+}
+
 // integerSizes gives the bytes in a value of each type that holds integers.
 var integerSizes = [...]int{1: 1, 3: 2, 4: 4, 6: 1, 7: 1, 8: 2, 9: 4, 13: 4, 16: 8, 17: 8, 18: 8}
 

@@ -122,6 +122,11 @@ func (d directory) auxiliary() bool {
 
 func newPage(d directory) (*Page, error) {
 	const mostSamples = 8
+	for _, tag := range listTags {
+		if d.field(tag).cutShort {
+			return nil, io.ErrUnexpectedEOF
+		}
+	}
 	p := &Page{
 		Width: d.value(tagWidth, 0), Height: d.value(tagHeight, 0), Orientation: d.value(tagOrientation, 0),
 		directory: d, compression: max(d.value(tagCompression, 0), uncompressed),
@@ -160,8 +165,6 @@ func newPage(d directory) (*Page, error) {
 		}
 	}
 	switch {
-	case depths.cutShort:
-		return nil, io.ErrUnexpectedEOF
 	case p.samples < p.colours || p.isFax() && (p.samples != 1 || p.depth != 1):
 		return nil, fmt.Errorf("%d samples of %d bits do not suit its colours or compression", p.samples, p.depth)
 	case d.value(tagSampleFormat, 1) != 1:
