@@ -181,19 +181,23 @@ func TestOldStyleJPEGInTIFF(t *testing.T) {
 	assert.Equal(t, want, got)
 }
 
-func TestNoiseSpoilsOneRowOfAFax(t *testing.T) {
+// A wrong bit spoils its row, and if it joins or splits rows, moves those below by one.
+func TestFaxSurvivesNoise(t *testing.T) {
 	data := sample(t, "fax-group3.tif")
 	clean, _ := decodeAll(data, 0)
-	data[60] ^= 0x55
-	noisy, err := decodeAll(data, 0)
-	require.NoError(t, err)
-	spoilt := 0
-	for y := range clean[0].Height {
-		if !bytes.Equal(clean[0].Row(y), noisy[0].Row(y)) {
-			spoilt++
+	for bit := 8 * 40; bit < 8*60; bit++ {
+		data[bit/8] ^= 1 << (bit % 8)
+		noisy, err := decodeAll(data, 0)
+		data[bit/8] ^= 1 << (bit % 8)
+		require.NoError(t, err, bit)
+		foreign := 0
+		for y := range noisy[0].Height {
+			if !bytes.Contains(clean[0].Pix, noisy[0].Row(y)) {
+				foreign++
+			}
 		}
+		assert.LessOrEqual(t, foreign, 2, bit)
 	}
-	assert.Equal(t, 1, spoilt)
 }
 
 func TestPanicBecomesAnError(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 )
 
+const endOfLineZeros = 11
+
 var errFaxCode = errors.New("its fax coding is invalid")
 
 // fax decodes the rows of ITU-T T.4 and T.6. A row is the list of columns at which its colour changes,
@@ -17,8 +19,8 @@ type fax struct {
 	compression int
 	mixed       bool // In Group 3, a bit before each row says whether it is coded alone or by the one above.
 
-	above, row    []int
-	rows, damaged int
+	above, row             []int
+	rows, damaged, missing int
 }
 
 // readRow sets the bits of the next row's black pixels.
@@ -35,7 +37,7 @@ func (f *fax) readRow(packed []byte) error {
 		ok = f.readByAbove()
 	}
 	switch {
-	case !ok && f.position+longestCode >= f.end():
+	case !ok && f.exhausted():
 		return io.ErrUnexpectedEOF
 	case !ok:
 		return errFaxCode
@@ -53,27 +55,34 @@ func (f *fax) readRow(packed []byte) error {
 // It gives up when that is the fate of most rows.
 func (f *fax) readGroup3() bool {
 	const leeway = 32 // rows
-	if !f.skipEndOfLine() {
-		return false
-	}
 	f.rows++
+	if f.peek(endOfLineZeros) != 0 { // The last row did not end where its codes did.
+		f.damaged++
+	}
+	if !f.skipEndOfLine() {
+		// Noise on the end of a line joins two rows, and leaves the page a row short.
+		f.missing++
+		return f.missing <= min(f.damaged, leeway)
+	}
 	read := f.readAlone
 	if f.mixed && f.take(1) == 0 {
 		read = f.readByAbove
 	}
 	start := f.position
 	if !read() {
+		if f.exhausted() {
+			return false
+		}
 		f.position, f.row = start, append(f.row[:0], f.above...)
-		f.damaged++
 	}
 	return f.damaged <= leeway+f.rows/2
 }
 
-// skipEndOfLine moves past the next 1 that follows eleven zeros or more, which no row contains.
+// skipEndOfLine moves past the next 1 that follows more zeros than any row contains.
 func (f *fax) skipEndOfLine() bool {
 	for zeros := 0; f.position < f.end(); zeros++ {
 		if f.take(1) == 1 {
-			if zeros >= 11 {
+			if zeros >= endOfLineZeros {
 				return true
 			}
 			zeros = -1
@@ -154,6 +163,8 @@ func (f *fax) change(row []int, i int) int {
 	}
 	return f.width
 }
+
+func (f *fax) exhausted() bool { return f.position+longestCode >= f.end() }
 
 func (f *fax) end() int64 { return int64(len(f.data)) * 8 }
 

@@ -1,0 +1,143 @@
+"""PaddleOCR 2's pipeline, on Paddle, OpenCV and Clipper. Each line is recognised alone, as in a batch of one."""
+
+import hashlib
+import json
+import math
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pyclipper
+
+from scripts.models.predictor import Predictor, reference_config
+from scripts.ocr.common import BUILD, DET_MEAN, DET_STD, SETTINGS, Line, Models
+
+MAX_CONTOURS = 1000
+MIN_SIDE = 3
+SAME_ROW = 10  # pixels
+MIN_CANVAS = 320
+
+
+class Reference:
+    def __init__(self, models: Models) -> None:
+        self.models = models
+        entries = (models.rec / "dict.txt").read_text().removesuffix("\n").split("\n")
+        self.classes = ["", *entries, " "]
+        sources = [Path(__file__), *sorted(models.det.iterdir()), *sorted(models.rec.iterdir())]
+        self.version = hashlib.sha256(repr((SETTINGS, DET_MEAN, DET_STD, models.height, cv2.__version__)).encode())
+        for path in sources:
+            self.version.update(path.read_bytes())
+
+    @cached_property
+    def detector(self) -> Predictor:
+        return Predictor(reference_config(self.models.det))
+
+    @cached_property
+    def recogniser(self) -> Predictor:
+        return Predictor(reference_config(self.models.rec))
+
+    def read(self, path: Path) -> list[Line]:
+        """Returns a file's lines. They take seconds, so they are kept under the hash of all that they depend on."""
+        key = self.version.copy()
+        key.update(path.read_bytes())
+        kept = BUILD / "reference" / f"{key.hexdigest()[:32]}.json"
+        if not kept.exists():
+            print(f"reading {path.name} with Paddle", file=sys.stderr)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            partial = kept.with_suffix(".partial")
+            partial.write_text(json.dumps(list(self.lines(np.asarray(cv2.imread(str(path)))))))
+            partial.rename(kept)
+        return json.loads(kept.read_text())
+
+    def lines(self, bgr: np.ndarray) -> Iterator[Line]:
+        for box in reading_order(self.detect(bgr)):
+            text, score = self.recognise(crop(bgr, box))
+            if score >= SETTINGS["min-score"]:
+                yield Line(text=text, score=round(score, 4), box=box.astype(int).tolist())
+
+    def detect(self, bgr: np.ndarray) -> Iterator[np.ndarray]:
+        height, width = bgr.shape[:2]
+        ratio = min(SETTINGS["max-side"] / max(height, width), 1)
+        size = [max(round(int(side * ratio) / 32) * 32, 32) for side in (width, height)]
+        scaled = cv2.resize(bgr, size).astype(np.float32) * np.float32(1 / 255)
+        probability = infer(self.detector, (scaled - np.array(DET_MEAN, np.float32)) / np.array(DET_STD, np.float32))[0]
+        for found in text_regions(probability):
+            source = np.array([width, height], np.float32)
+            box = corners((found / np.array(size, np.float32) * source).round().clip(0, source))
+            box = box.clip(0, source - 1)
+            if min(int(np.linalg.norm(box[0] - box[corner])) for corner in (1, 3)) > MIN_SIDE:
+                yield box
+
+    def recognise(self, bgr: np.ndarray) -> tuple[str, float]:
+        height, aspect = self.models.height, bgr.shape[1] / bgr.shape[0]
+        canvas = np.zeros((height, int(height * max(MIN_CANVAS / height, aspect)), 3), np.float32)
+        width = min(math.ceil(height * aspect), canvas.shape[1])
+        canvas[:, :width] = (cv2.resize(bgr, (width, height)).astype(np.float32) / 255 - 0.5) / 0.5
+        steps = infer(self.recogniser, canvas)
+        assert steps.shape[1] == len(self.classes)
+        best = steps.argmax(1)
+        kept = (best != 0) & (np.diff(best, prepend=0) != 0)
+        return "".join(self.classes[c] for c in best[kept]), float(steps.max(1)[kept].mean()) if kept.any() else 0
+
+
+def infer(model: Predictor, pixels: np.ndarray) -> np.ndarray:
+    return model.run({"x": np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])})[0][0]
+
+
+def text_regions(probability: np.ndarray) -> Iterator[np.ndarray]:
+    """The post-processing of Differentiable Binarization."""
+    mask = (probability > SETTINGS["threshold"]).astype(np.uint8)
+    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0][:MAX_CONTOURS]:
+        box, short_side = rectangle(contour)
+        if short_side < MIN_SIDE or mean_inside(probability, box) < SETTINGS["box-threshold"]:
+            continue
+        offset = pyclipper.PyclipperOffset()
+        offset.AddPath(box, pyclipper.JT_ROUND, pyclipper.ET_CLOSEDPOLYGON)
+        grown = offset.Execute(cv2.contourArea(box) * SETTINGS["unclip-ratio"] / cv2.arcLength(box, True))
+        if len(grown) == 1:
+            box, short_side = rectangle(np.array(grown[0], np.int32))
+            if short_side >= MIN_SIDE + 2:
+                yield box
+
+
+def rectangle(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """Returns the corners and the short side of the least rectangle around the points."""
+    least = cv2.minAreaRect(points)
+    return corners(cv2.boxPoints(least)), min(least[1])
+
+
+def corners(points: np.ndarray) -> np.ndarray:
+    """Orders four points clockwise, from the upper of the two leftmost."""
+    across = sorted(points, key=lambda point: point[0])
+    left, right = (pair if pair[1][1] > pair[0][1] else pair[::-1] for pair in (across[:2], across[2:]))
+    return np.array([left[0], right[0], right[1], left[1]])
+
+
+def mean_inside(probability: np.ndarray, box: np.ndarray) -> float:
+    last = np.array(probability.shape[::-1]) - 1
+    (x0, y0), (x1, y1) = (edge.astype(int).clip(0, last) for edge in (np.floor(box.min(0)), np.ceil(box.max(0))))
+    mask = np.zeros((y1 - y0 + 1, x1 - x0 + 1), np.uint8)
+    cv2.fillPoly(mask, [(box - np.array([x0, y0], np.float32)).astype(np.int32)], [1])
+    return cv2.mean(probability[y0 : y1 + 1, x0 : x1 + 1], mask)[0]
+
+
+def reading_order(found: Iterator[np.ndarray]) -> list[np.ndarray]:
+    boxes = sorted(found, key=lambda box: (box[0][1], box[0][0]))
+    for start in range(1, len(boxes)):
+        for i in range(start, 0, -1):
+            (x, y), (previous_x, previous_y) = boxes[i][0], boxes[i - 1][0]
+            if abs(y - previous_y) >= SAME_ROW or x >= previous_x:
+                break
+            boxes[i - 1], boxes[i] = boxes[i], boxes[i - 1]
+    return boxes
+
+
+def crop(bgr: np.ndarray, box: np.ndarray) -> np.ndarray:
+    top, right, bottom, left = np.linalg.norm(box - np.roll(box, -1, 0), axis=1)
+    width, height = int(max(top, bottom)), int(max(left, right))
+    matrix = cv2.getPerspectiveTransform(box, np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32))
+    line = cv2.warpPerspective(bgr, matrix, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    return np.rot90(line) if height / width >= 1.5 else line
