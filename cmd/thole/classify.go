@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"image"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tholepin/thole/internal/batch"
+	"github.com/tholepin/thole/internal/overlay"
+	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/vision"
+)
+
+func classifyCommand() *cobra.Command {
+	var f visionFlags
+	command := &cobra.Command{
+		Use:   "classify MODEL PATH...",
+		Short: "Say what pictures show",
+		Long:  "Classify gives each picture's likeliest labels, with their scores.\n" + visionHelp,
+		Example: "  thole classify examples/digits/model examples/digits/pictures\n" +
+			"  thole classify resnet --short-side 256 --crop 224 --labels imagenet.txt photo.jpg",
+		RunE: work(func(command *cobra.Command, args []string) error {
+			return runVision(&f, command, args, vision.NewClassifier, f.classify)
+		}),
+	}
+	f.register(command, "labels")
+	f.registerScored(command, "the config's, or 5", "none, or 0.5 for multi-label")
+	command.Flags().StringVar(&f.config.Activation, "activation", "", "apply `NAME` to the output: softmax, sigmoid or none (default: what the graph lacks)")
+	return command
+}
+
+type scoredClass struct {
+	class
+	Score float32 `json:"score"`
+}
+
+func newScoredClass(label vision.Label) scoredClass {
+	return scoredClass{class{label.Class, label.Name}, label.Score}
+}
+
+func (s scoredClass) String() string { return fmt.Sprintf("%s (%.3f)", s.Label, s.Score) }
+
+func (f *visionFlags) classify(ctx context.Context, classifier *vision.Classifier, page batch.Page) (result batch.Result, err error) {
+	labels, err := classifier.Classify(ctx, page.Picture)
+	if err != nil {
+		return result, err
+	}
+	var record struct {
+		Labels []scoredClass `json:"labels"`
+	}
+	record.Labels = make([]scoredClass, len(labels))
+	for i, label := range labels {
+		record.Labels[i] = newScoredClass(label)
+		result.Text = append(result.Text, record.Labels[i].String())
+	}
+	result.Fields = record
+	if f.draw != "" {
+		canvas := overlay.New(withRoomForText(page.Picture))
+		for _, label := range record.Labels {
+			canvas.Caption(image.Point{}, label.caption(float64(label.Score)), label.Class)
+		}
+		_, err = savePNG(page, f.draw, ".png", canvas.Image())
+	}
+	return result, err
+}
+
+// withRoomForText enlarges a thumbnail by a whole factor.
+func withRoomForText(picture *raster.RGB) *raster.RGB {
+	const side = 256
+	factor := side / max(picture.Width, picture.Height)
+	if factor < 2 {
+		return picture
+	}
+	larger := raster.New(picture.Width*factor, picture.Height*factor)
+	raster.Resize(nil, larger, picture, raster.Nearest)
+	return larger
+}
