@@ -39,7 +39,7 @@ func openJournal(path string, existing Existing, settings Settings) (*journal, e
 	if err := os.MkdirAll(filepath.Dir(j.path), 0o777); err != nil {
 		return nil, err
 	}
-	if j.unlock, err = lock(j.path); err != nil {
+	if j.unlock, err = Lock(j.path); err != nil {
 		return nil, err
 	}
 	if err := j.open(existing, state{formatVersion, encoded}); err != nil {

@@ -10,9 +10,9 @@ import (
 
 const lockSuffix = ".lock"
 
-// lock keeps other runs from an output until unlock is called or the process ends. It is on a file
+// Lock keeps other runs from an output until unlock is called or the process ends. It is on a file
 // of its own, because a rewrite replaces the output.
-func lock(output string) (unlock func(), err error) {
+func Lock(output string) (unlock func(), err error) {
 	path := output + lockSuffix
 	for {
 		file := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
