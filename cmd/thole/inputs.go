@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,14 +59,21 @@ func (f *namedFlag[T]) values(name string) []T {
 
 // checkNames fails if the flag names anything but the model's inputs.
 func (f *namedFlag[T]) checkNames(inputs []thole.TensorInfo) error {
+	for _, use := range f.uses {
+		if err := checkInputName(use.name, inputs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkInputName(name string, inputs []thole.TensorInfo) error {
 	names := make([]string, len(inputs))
 	for i, info := range inputs {
 		names[i] = info.Name
 	}
-	for _, use := range f.uses {
-		if !slices.Contains(names, use.name) {
-			return fmt.Errorf("the model has no input %q; its inputs are %q", use.name, names)
-		}
+	if !slices.Contains(names, name) {
+		return fmt.Errorf("the model has no input %q; its inputs are %q", name, names)
 	}
 	return nil
 }
@@ -108,13 +116,14 @@ func (f *inputFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.lods, "lod", "divide an input's rows into sequences; repeat for each level, outermost first")
 }
 
+func (f *inputFlags) checkNames(infos []thole.TensorInfo) error {
+	return cmp.Or(f.files.checkNames(infos), f.lods.checkNames(infos))
+}
+
 // gather returns a tensor for each of the model's inputs. It calls absent for those that have no file.
 func (f *inputFlags) gather(model *thole.Model, absent func(thole.TensorInfo) (*tensor.Tensor, error)) (map[string]*tensor.Tensor, error) {
 	infos := model.Inputs()
-	if err := f.files.checkNames(infos); err != nil {
-		return nil, err
-	}
-	if err := f.lods.checkNames(infos); err != nil {
+	if err := f.checkNames(infos); err != nil {
 		return nil, err
 	}
 	inputs := map[string]*tensor.Tensor{}

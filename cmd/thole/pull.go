@@ -9,11 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+	"sync"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tholepin/thole/hub"
 	"github.com/tholepin/thole/internal/atomicfile"
@@ -56,21 +55,17 @@ func refresh(command *cobra.Command, name string) (string, error) {
 
 // download is hub.Pull with a progress bar on a terminal.
 func download(command *cobra.Command, name string, options hub.Options) (string, error) {
-	var bar *progressbar.ProgressBar
-	if stderr, ok := command.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(stderr.Fd())) {
+	// A line that wraps cannot be drawn over, so the name has one of its own.
+	announce := sync.OnceFunc(func() { command.PrintErrln("Downloading", escape(name)) })
+	bar := newBar(command, progressbar.OptionShowBytes(true), progressbar.OptionShowCount())
+	if bar.terminal != nil {
 		options.Progress = func(p hub.Progress) {
-			if bar == nil {
-				bar = progressbar.NewOptions64(max(p.Total, 1), progressbar.OptionSetWriter(stderr),
-					progressbar.OptionSetDescription(escape(name)), progressbar.OptionSetWidth(10),
-					progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond))
-			}
-			_ = bar.Set64(p.Done) // A bar that cannot be drawn does not stop the download.
+			announce()
+			bar.show(p.Done, p.Total)
 		}
 	}
 	dir, err := hub.Pull(command.Context(), name, options)
-	if bar != nil {
-		command.PrintErrln()
-	}
+	bar.erase()
 	if errors.Is(err, hub.ErrName) {
 		err = usageError{err}
 	}

@@ -1,56 +1,88 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"io"
-	"math"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/npystream"
 	"github.com/tholepin/thole/tensor"
 )
 
+type runFlags struct {
+	loader modelFlags
+	given  inputFlags
+	folder string
+
+	batch          int
+	whole          []string
+	anyRows, force bool
+}
+
 func runCommand() *cobra.Command {
-	var (
-		loader modelFlags
-		given  inputFlags
-		folder string
-	)
+	var f runFlags
 	command := &cobra.Command{
-		Use:     "run MODEL -i NAME=FILE.npy... [-o DIR]",
-		Short:   "Run a model on NumPy files",
-		Example: "  thole run models/det -i x=page.npy -o out\n  thole run models/lac -i words=ids.npy --lod words=0,3,7",
+		Use:   "run MODEL -i NAME=FILE.npy... [--batch N] [-o DIR]",
+		Short: "Run a model on NumPy files",
+		Example: "  thole run models/det -i x=page.npy -o out\n  thole run models/lac -i words=ids.npy --lod words=0,3,7\n" +
+			"  thole run models/resnet -i x=million.npy --batch 16 -o out",
 		Args:    oneModel,
+		PreRunE: f.check,
 		RunE: work(func(command *cobra.Command, args []string) error {
-			model, err := loader.load(command, args[0])
+			model, err := f.loader.load(command, args[0])
 			if err != nil {
 				return err
 			}
 			defer model.Close()
-			inputs, err := given.gather(model, func(info thole.TensorInfo) (*tensor.Tensor, error) {
-				return nil, fmt.Errorf("missing: give a %s as -i %s=FILE.npy", describe(info), info.Name)
-			})
-			if err != nil {
-				return err
+			if f.batch > 0 {
+				return f.runBatches(command, model)
 			}
-			outputs, err := model.Run(command.Context(), inputs)
-			if err != nil {
-				return explainLoD(err, model, inputs)
-			}
-			if folder != "" {
-				return writeOutputs(folder, outputs)
-			}
-			return printOutputs(command.OutOrStdout(), model.Outputs(), outputs)
+			return f.runOnce(command, model)
 		}),
 	}
-	given.register(command.Flags())
-	command.Flags().StringVarP(&folder, "output", "o", "", "write the outputs to `DIR` as 0.npy, 1.npy... (default: print a summary)")
-	loader.register(command.Flags())
+	flags := command.Flags()
+	f.given.register(flags)
+	flags.StringVarP(&f.folder, "output", "o", "", "write the outputs to `DIR` as 0.npy, 1.npy... (default: print a summary)")
+	flags.IntVar(&f.batch, "batch", 0, "stream the inputs along axis 0, `N` samples at a time, and join the outputs")
+	flags.StringArrayVar(&f.whole, "whole", nil, "with --batch, give the input `NAME` to every batch as it is")
+	flags.BoolVar(&f.anyRows, "any-rows", false, "with --batch, also join outputs whose axis 0 is not the batch")
+	flags.BoolVar(&f.force, "force", false, "with --batch, overwrite the outputs")
+	f.loader.register(flags)
 	return command
+}
+
+func (f *runFlags) check(command *cobra.Command, _ []string) error {
+	switch {
+	case command.Flags().Changed("batch") && f.batch < 1:
+		return fmt.Errorf("--batch must be at least 1, got %d", f.batch)
+	case f.batch == 0 && (len(f.whole) > 0 || f.anyRows):
+		return errors.New("--whole and --any-rows need --batch N")
+	}
+	return nil
+}
+
+func missingInput(info thole.TensorInfo) error {
+	return fmt.Errorf("missing: give a %s as -i %s=FILE.npy", describe(info), info.Name)
+}
+
+func (f *runFlags) runOnce(command *cobra.Command, model *thole.Model) error {
+	inputs, err := f.given.gather(model, func(info thole.TensorInfo) (*tensor.Tensor, error) { return nil, missingInput(info) })
+	if err != nil {
+		return err
+	}
+	outputs, err := model.Run(command.Context(), inputs)
+	if err != nil {
+		return explainLoD(err, model, inputs)
+	}
+	if f.folder != "" {
+		return writeOutputs(f.folder, outputs)
+	}
+	summaries := newSummaries(model.Outputs())
+	summaries.add(outputs)
+	return summaries.print(command.OutOrStdout())
 }
 
 func writeOutputs(folder string, outputs []*tensor.Tensor) error {
@@ -58,56 +90,9 @@ func writeOutputs(folder string, outputs []*tensor.Tensor) error {
 		return err
 	}
 	for i, output := range outputs {
-		if err := tensor.SaveNPY(filepath.Join(folder, fmt.Sprintf("%d.npy", i)), output); err != nil {
+		if err := tensor.SaveNPY(npystream.OutputPath(folder, i), output); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// shownElements is how many of an output's elements the summary lists.
-const shownElements = 10
-
-func printOutputs(w io.Writer, infos []thole.TensorInfo, outputs []*tensor.Tensor) error {
-	var t table
-	for i, output := range outputs {
-		t.row(fmt.Sprintf("output %d: %s %v", i, infos[i].Name, output))
-		if lod := output.LoD(); len(lod) > 0 {
-			t.row("", "lod", lod)
-		}
-		elements := op.Of(output)
-		values := make([]string, min(elements.Len(), shownElements))
-		for j := range values {
-			values[j] = formatElement(elements.DType, elements.At(j))
-		}
-		if elements.Len() > shownElements {
-			values = append(values, "...")
-			t.row("", "range", statistics(&elements))
-		}
-		t.row("", "values", values)
-	}
-	return t.print(w)
-}
-
-func formatElement(dtype tensor.DType, n op.Number) string {
-	switch dtype {
-	case tensor.Bool:
-		return fmt.Sprint(n.Bool())
-	case tensor.Float32, tensor.Float64:
-		return fmt.Sprintf("%.6g", n.Float)
-	case tensor.Complex64, tensor.Complex128:
-		return fmt.Sprintf("%.6g", complex(n.Float, n.Imag))
-	default:
-		return fmt.Sprint(n.Int)
-	}
-}
-
-// statistics describes the real parts of t's elements. One NaN makes every figure NaN.
-func statistics(t *op.Tensor) string {
-	least, most, sum := math.Inf(1), math.Inf(-1), 0.0
-	for i := range t.Len() {
-		value := t.At(i).Float
-		least, most, sum = min(least, value), max(most, value), sum+value
-	}
-	return fmt.Sprintf("%.6g to %.6g, mean %.6g", least, most, sum/float64(t.Len()))
 }

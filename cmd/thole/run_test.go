@@ -35,10 +35,11 @@ func TestRunWritesPaddlesAnswer(t *testing.T) {
 	}
 }
 
+// digitsSummary is ten rows of probabilities, the first of which is for a 0.
+const digitsSummary = `^output 0: fetch_name_0 float32\[10,10\]\n +range +\S+ to \S+ mean 0.1\n +values +\[0\.99\d+( \S+){9} \.\.\.\]\n$`
+
 func TestRunPrintsASummary(t *testing.T) {
-	// Ten rows of probabilities, the first of which is for a 0.
-	assert.Regexp(t, `^output 0: fetch_name_0 float32\[10,10\]\n +range +\S+ to \S+ mean 0.1\n +values +\[0\.99\d+( \S+){9} \.\.\.\]\n$`,
-		succeed(t, "run", digitsModel, "-i", digitsInput))
+	assert.Regexp(t, digitsSummary, succeed(t, "run", digitsModel, "-i", digitsInput))
 }
 
 func TestElementsOfEachKind(t *testing.T) {

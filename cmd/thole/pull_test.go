@@ -1,0 +1,79 @@
+package main
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tholepin/thole/internal/hubtest"
+)
+
+const digitsName = "hf:acme/digits"
+
+func serveDigits(t *testing.T) (*hubtest.Server, hubtest.Files) {
+	server, files := hubtest.Start(t), hubtest.Folder(t, digitsModel)
+	server.Commit("acme/digits", "main", files)
+	return server, files
+}
+
+func TestCommandsTakeANameAndThenWorkOffline(t *testing.T) {
+	for _, args := range [][]string{{"inspect"}, {"run", "-i", digitsInput}, {"bench", "--runs", "1"}} {
+		server, _ := serveDigits(t)
+		local := succeed(t, append(args, digitsModel)...)
+		assert.Empty(t, server.Requests(), "a folder")
+		if named := succeed(t, append(args, digitsName)...); args[0] != "bench" {
+			assert.Equal(t, local, named)
+		}
+		assert.NotEmpty(t, server.Requests())
+		succeed(t, append(args, digitsName)...)
+		assert.Empty(t, server.Requests(), "a cached model")
+		fail(t, exitUsage, "want hf:OWNER/NAME", append(args, "hf:digits")...)
+		fail(t, exitFailure, "404", append(args, "hf:acme/absent")...)
+	}
+}
+
+func TestPullUpdates(t *testing.T) {
+	server, files := serveDigits(t)
+	pull := func() hubtest.Files { return hubtest.Folder(t, strings.TrimSpace(succeed(t, "pull", digitsName))) }
+	assert.Equal(t, files, pull())
+	files["labels.txt"] = "new"
+	server.Commit("acme/digits", "main", files)
+	assert.Equal(t, files, pull())
+	fail(t, exitUsage, "want hf:OWNER/NAME", "pull", "acme/digits")
+
+	server.Intercept(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
+	got := invokeIn(t.Context(), "pull", digitsName)
+	assert.Zero(t, got.status)
+	assert.Contains(t, got.stderr, "may not be the newest")
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	assert.Equal(t, files, pull())
+	fail(t, exitFailure, "unset HF_HUB_OFFLINE", "pull", "hf:acme/other")
+}
+
+func TestPullIntoAFolderDestroysNothing(t *testing.T) {
+	server, files := serveDigits(t)
+	folder := filepath.Join(t.TempDir(), "new", "手写 digits")
+	assert.Equal(t, folder+"\n", succeed(t, "pull", digitsName, "-o", folder))
+	require.NoError(t, os.RemoveAll(server.Cache))
+	assert.Equal(t, files, hubtest.Folder(t, folder))
+
+	graph := filepath.Join(folder, "inference.json")
+	files["notes.txt"] = "mine"
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "notes.txt"), []byte("mine"), 0o666))
+	require.NoError(t, os.Remove(graph))
+	succeed(t, "pull", digitsName, "-o", folder)
+	assert.Equal(t, files, hubtest.Folder(t, folder))
+
+	delete(files, "inference.json")
+	files["inference.pdiparams"] = "my own weights"
+	require.NoError(t, os.Remove(graph))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "inference.pdiparams"), []byte("my own weights"), 0o666))
+	fail(t, exitFailure, "inference.pdiparams exists", "pull", digitsName, "-o", folder)
+	fail(t, exitFailure, "notes.txt", "pull", digitsName, "-o", filepath.Join(folder, "notes.txt"))
+	assert.Equal(t, files, hubtest.Folder(t, folder))
+}
