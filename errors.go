@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/paddle"
 )
@@ -16,6 +17,8 @@ var (
 	ErrInput = errors.New("bad input")
 	// ErrBackend marks a backend that this build or this CPU cannot run.
 	ErrBackend = kernel.ErrBackend
+	// ErrLimit marks a model or a run that would go beyond one of its [Limits].
+	ErrLimit = limit.Err
 )
 
 // FileError is a model file that is missing, damaged or of the wrong kind.

@@ -33,14 +33,23 @@ type Summary struct {
 	Unsupported []string
 }
 
-// Inspect describes the model at path, which is as for [Load]. It needs no weights.
-func Inspect(path string) (*Summary, error) { return inspect(paddle.FromOS(path)) }
+// Inspect describes the model at path, which is as for [Load]. It needs no weights. Of the
+// options, only [WithLimits] has an effect.
+func Inspect(path string, options ...Option) (*Summary, error) {
+	return inspect(paddle.FromOS(path), options)
+}
 
 // InspectFS is [Inspect] in a file system.
-func InspectFS(fsys fs.FS, path string) (*Summary, error) { return inspect(paddle.FromFS(fsys, path)) }
+func InspectFS(fsys fs.FS, path string, options ...Option) (*Summary, error) {
+	return inspect(paddle.FromFS(fsys, path), options)
+}
 
-func inspect(source paddle.Source) (*Summary, error) {
-	g, err := source.ReadGraph()
+func inspect(source paddle.Source, options []Option) (*Summary, error) {
+	chosen, err := settingsOf(options)
+	if err != nil {
+		return nil, err
+	}
+	g, err := source.Within(chosen.limits).ReadGraph()
 	if err != nil {
 		return nil, err
 	}

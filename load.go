@@ -2,7 +2,6 @@ package thole
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 
@@ -30,18 +29,15 @@ func LoadFS(fsys fs.FS, path string, options ...Option) (*Model, error) {
 }
 
 func load(source paddle.Source, options []Option) (*Model, error) {
-	var chosen settings
-	for _, option := range options {
-		option(&chosen)
-	}
-	if chosen.threads < 0 {
-		return nil, fmt.Errorf("the number of threads cannot be negative, got %d", chosen.threads)
+	chosen, err := settingsOf(options)
+	if err != nil {
+		return nil, err
 	}
 	kernels, err := kernel.Choose(chosen.backend)
 	if err != nil {
 		return nil, err
 	}
-	g, err := source.Read()
+	g, err := source.Within(chosen.limits).Read()
 	if err != nil {
 		return nil, err
 	}
@@ -52,15 +48,17 @@ func load(source paddle.Source, options []Option) (*Model, error) {
 	model := &Model{kernels: kernels, threads: chosen.threads}
 	model.inputs, model.outputs = signature(g)
 	if !chosen.noPasses {
-		if err := optimize(program, kernels, chosen.threads); err != nil {
+		if err := optimize(program, kernels, chosen.threads, chosen.limits.LoadMemory(g.WeightBytes)); err != nil {
 			return nil, err
 		}
 	}
-	model.engine = engine.New(program, engine.Options{Reorder: !chosen.noPasses, Guard: os.Getenv(guardVariable) == "1"})
+	model.engine = engine.New(program, engine.Options{
+		Reorder: !chosen.noPasses, Guard: os.Getenv(guardVariable) == "1", Limits: chosen.limits,
+	})
 	return model, nil
 }
 
-func optimize(program *op.Program, kernels *kernel.Table, threads int) (err error) {
+func optimize(program *op.Program, kernels *kernel.Table, threads int, memory int64) (err error) {
 	c, err := op.Borrow(context.Background(), kernels, threads)
 	if err != nil {
 		return err
@@ -71,6 +69,7 @@ func optimize(program *op.Program, kernels *kernel.Table, threads int) (err erro
 			err = op.Recovered(value)
 		}
 	}()
+	c.LimitMemory(memory)
 	passes.Run(c, program)
 	return nil
 }

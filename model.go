@@ -92,9 +92,13 @@ func (m *Model) Profile(ctx context.Context, inputs map[string]*tensor.Tensor) (
 // [ErrClosed]. Closing again does nothing.
 func (m *Model) Close() error {
 	m.mu.Lock()
+	closed := m.engine
 	m.engine = nil
 	m.mu.Unlock()
 	m.running.Wait()
+	if closed != nil {
+		closed.Release()
+	}
 	return nil
 }
 

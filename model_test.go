@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"math"
 	"strings"
 	"sync"
 	"testing"
@@ -167,18 +168,13 @@ func TestBadOptions(t *testing.T) {
 }
 
 func TestCancellingEndsALoopAndLeavesTheModelUsable(t *testing.T) {
-	// The loop turns for as long as x is not 0.
-	loop := strings.TrimSuffix(pirOp("1.while", 2, []int{1, 1}), "}") + `,"regions":[{"#":"r1","blocks":[{"#":"b1","args":[{"#":-1,"TT":{"#":"NULL"}}],"ops":[` +
-		pirOp("2.yield", 0, []int{1, -1}) + `]}]}]}`
-	model := load(t, pirFiles(pirOp("1.data", 1, nil, named("x")), loop, fetch("y", 0, 2)))
-	x, _ := tensor.New([]float32{1}, 1, 1)
+	model := load(t, countdown, thole.WithLimits(thole.Limits{LoopTrips: math.MaxInt}))
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	_, err := model.Run(ctx, inputs{"x": x})
+	_, err := model.Run(ctx, single(0.5))
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
 
-	elements(t, x)[0] = 0
-	outputs, err := model.Run(t.Context(), inputs{"x": x})
+	outputs, err := model.Run(t.Context(), single(3))
 	require.NoError(t, err)
 	assert.Equal(t, []float32{0}, elements(t, outputs[0]))
 }

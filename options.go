@@ -1,5 +1,11 @@
 package thole
 
+import (
+	"fmt"
+
+	"github.com/tholepin/thole/internal/limit"
+)
+
 // Option changes how a model is loaded and run.
 type Option func(*settings)
 
@@ -7,6 +13,7 @@ type settings struct {
 	threads  int
 	backend  string
 	noPasses bool
+	limits   limit.Limits
 }
 
 // WithThreads caps the threads that one run uses. The default, 0, lets a run use every core that
@@ -20,3 +27,40 @@ func WithBackend(name string) Option { return func(s *settings) { s.backend = na
 // WithoutPasses runs each operator as it stands in the file: nothing is folded, fused, reordered or
 // moved to another layout. That is slow, and tells whether a wrong result comes from those steps.
 func WithoutPasses() Option { return func(s *settings) { s.noPasses = true } }
+
+// Limits bounds what a model may ask of the process. Whatever would go beyond one is refused with
+// [ErrLimit]. A field that is zero has its default, which is well above what real models need.
+// To bound the time of a run, give its context a deadline.
+type Limits struct {
+	// Memory is the bytes that one run may hold: its outputs, its intermediate tensors and its
+	// threads' scratch memory, but not its inputs or the weights. Loading may allocate as much, beside
+	// what is in proportion to the weights. The default is 8 GiB or, on Linux, three quarters of the
+	// machine's or the container's memory if that is less. Where int has 32 bits, 1 GiB is the most.
+	Memory int64
+	// GraphBytes is the size of the graph file. The default is 128 MiB, and 2 GiB is the most.
+	GraphBytes int64
+	// Operators is the number of operators in the graph. The default is 200,000.
+	Operators int
+	// Nesting is the depth of loops and branches. The default is 32, and 1,000 is the most.
+	Nesting int
+	// Rank is the number of dimensions of a tensor in a run. The default, 9, is the most, as in Paddle.
+	Rank int
+	// LoopTrips is the number of trips that all the loops of one run may make. The default is 250,000.
+	LoopTrips int
+}
+
+// WithLimits replaces the default limits.
+func WithLimits(limits Limits) Option { return func(s *settings) { s.limits = limit.Limits(limits) } }
+
+func settingsOf(options []Option) (settings, error) {
+	var chosen settings
+	for _, option := range options {
+		option(&chosen)
+	}
+	if chosen.threads < 0 {
+		return chosen, fmt.Errorf("the number of threads cannot be negative, got %d", chosen.threads)
+	}
+	err := chosen.limits.Check()
+	chosen.limits = chosen.limits.Resolved()
+	return chosen, err
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -21,6 +22,9 @@ var (
 	ErrUnknownOperator = errors.New("no operator has this name")
 	// ErrNoGradient is the answer of [Gradient] for an operator that has none in Thole.
 	ErrNoGradient = errors.New("no gradient is defined")
+	// ErrLimit marks a call that needs more than the default memory of thole.Limits, or a rank above 9.
+	// It is the same value as thole.ErrLimit.
+	ErrLimit = limit.Err
 	// ErrNeedsData is the answer of [Infer] when an output's shape depends on an input's values.
 	ErrNeedsData = op.ErrNeedsData
 )

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/core"
@@ -79,6 +80,9 @@ func (c *typedCall) result(inputs ...*tensor.Tensor) (*tensor.Tensor, error) {
 	in, out, err := c.infer(inputs, 1)
 	if err != nil {
 		return nil, err
+	}
+	if err := out[0].CheckSize(limit.DefaultMemory()); err != nil {
+		return nil, c.node.Fault(in, err)
 	}
 	out[0].Data = memory.New(out[0].Len() * out[0].DType.Size())
 	if err := c.run(in, out); err != nil {

@@ -27,6 +27,8 @@ type instruction struct {
 	in, out  []int
 	fallback int // the number of instructions in the fallback
 	bodies   []*code
+	// deciding lists, for a loop, the carried values on which its condition depends.
+	deciding []int
 }
 
 type compiler struct {
@@ -47,6 +49,9 @@ func (c compiler) add(nodes []*op.Node) {
 		next := instruction{node: node, in: c.read(node.In), out: c.number(node.Out)}
 		for _, body := range node.Bodies {
 			next.bodies = append(next.bodies, compile(body))
+		}
+		if _, ok := node.Operator.(loop); ok {
+			next.deciding = decidingValues(node.Bodies[0])
 		}
 		c.operands += len(node.In) + len(node.Out)
 		index := len(c.instructions)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 )
@@ -12,7 +13,7 @@ func init() {
 	op.Register(
 		op.Definition{
 			Name:   "while",
-			Limits: "Only inside a model. A loop runs until its condition is false or the request is cancelled.",
+			Limits: "Only inside a model. The trips of a run are limited, and a loop whose condition can no longer change is an error.",
 			Attach: func(a *op.Attacher) op.Operator {
 				a.Input("Condition")
 				carried, blocks := a.OptionalInputs("X").Len(), a.Node().Blocks
@@ -65,19 +66,37 @@ func (loop) steer(f *frame, in, out []*op.Tensor) error {
 	condition, args := in[0], slices.Clone(in[1:])
 	// A turn reads the results of the turn before, so two sets of them take turns.
 	results := [2]collector{make(collector, 1+len(out)), make(collector, 1+len(out))}
-	for turn := 0; ; turn++ {
+	for turn, endless := 0, false; ; turn++ {
 		again, err := holds(condition)
 		if err != nil || !again {
 			copy(out, args)
 			return err
 		}
+		if endless {
+			return limit.Errorf("the loop would never end: trip %d changed nothing on which its condition depends", turn)
+		}
 		next := results[turn%2]
-		if err := f.run(0, args, next); err != nil {
+		if err := f.trip(args, next); err != nil {
 			return err
 		}
+		// Comparing at powers of two costs next to nothing, and at most doubles the wait.
+		endless = turn&(turn-1) == 0 && unchanged(f.deciding, args, next[1:])
 		condition = next[0]
 		copy(args, next[1:])
 	}
+}
+
+// trip runs a loop's body once. The results of the trip before are still held meanwhile.
+func (f *frame) trip(args []*op.Tensor, results collector) error {
+	if most := f.parent.options.Limits.LoopTrips; f.x.trips == most {
+		return limit.Errorf("the run's loops make more than %d trips", most)
+	}
+	f.x.trips++
+	defer f.c.Refund(f.c.Claimed())
+	if err := f.c.Claim(bytesOf(args[:len(results)-1])); err != nil {
+		return err
+	}
+	return f.run(0, args, results)
 }
 
 type branch struct{ steered }
@@ -107,7 +126,7 @@ type frame struct {
 	parent *runner
 	c      *op.Context
 	x      *execution
-	bodies []*code
+	*instruction
 }
 
 func (f *frame) run(body int, args []*op.Tensor, results collector) error {
@@ -119,7 +138,7 @@ func (f *frame) run(body int, args []*op.Tensor, results collector) error {
 		if parent.bodies == nil {
 			parent.bodies = map[*code]*runner{}
 		}
-		parent.bodies[inner] = &runner{code: inner, reorder: parent.reorder}
+		parent.bodies[inner] = &runner{code: inner, options: parent.options}
 	}
 	return parent.bodies[inner].run(f.c, f.x, args, results)
 }
@@ -137,7 +156,7 @@ func (results collector) Accept(i int, t *op.Tensor) ([]byte, error) {
 	}
 	kept := results[i]
 	kept.SetLike(t)
-	kept.List, kept.Items = t.List, t.Items
+	kept.List, kept.Items, kept.ItemBytes = t.List, t.Items, t.ItemBytes
 	if size := t.Len() * t.DType.Size(); t.List {
 		kept.Data = nil
 	} else if kept.Data == nil || len(kept.Data) != size {

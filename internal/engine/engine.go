@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 )
@@ -11,7 +12,8 @@ type Options struct {
 	// Reorder lets plans run a batch sample by sample, and large maps in strips.
 	Reorder bool
 	// Guard gives each tensor and scratch buffer a NaN-filled allocation between guard pages.
-	Guard bool
+	Guard  bool
+	Limits limit.Limits
 }
 
 // Engine runs one program, for any number of goroutines at once.
@@ -30,8 +32,12 @@ type session struct {
 
 // New returns an engine for the program, which must not change afterwards.
 func New(program *op.Program, options Options) *Engine {
-	return &Engine{code: compile(program), options: options}
+	options.Limits = options.Limits.Resolved()
+	return &Engine{code: compile(program), options: options, idle: memory.Spares[session]{Expires: true}}
 }
+
+// Release lets go of the plans and arenas that are not in use.
+func (e *Engine) Release() { e.idle.Clear() }
 
 // Run computes the program's results from args and hands them to sink.
 func (e *Engine) Run(c *op.Context, args []*op.Tensor, sink Sink) error {
@@ -49,15 +55,17 @@ func (e *Engine) run(c *op.Context, args []*op.Tensor, sink Sink, p *profile) (e
 	if e.options.Guard {
 		c.Guard()
 	}
+	c.LimitMemory(e.options.Limits.Memory)
 	s := e.idle.Take()
 	if s == nil {
-		s = &session{runner: runner{code: e.code, reorder: e.options.Reorder}}
+		s = &session{runner: runner{code: e.code, options: &e.options}}
 	}
 	defer func() {
 		if value := recover(); value != nil {
 			err = op.Recovered(value)
 			return
 		}
+		s.settle()
 		e.idle.Put(s)
 	}()
 	s.execution = execution{guard: e.options.Guard, profile: p}

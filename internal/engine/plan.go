@@ -1,14 +1,21 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/tholepin/thole/internal/op"
 )
 
-// maxKnownBytes bounds what a step may compute while planning, and so what a plan holds on to.
-const maxKnownBytes = 256 << 10
+const (
+	// maxKnownBytes bounds what a step may compute while planning, and so what a plan holds on to.
+	maxKnownBytes = 256 << 10
+	// slotBytes is about what a plan takes for each value that it is handed.
+	slotBytes = 256
+	// A plan that follows a stop is often short, so it allocates its parts a few at a time.
+	resumedChunk = 16
+)
 
 // plan is how to run a stretch of code on arguments of given types, shapes and LoDs.
 //
@@ -21,7 +28,9 @@ type plan struct {
 	results []*slot
 	// direct tells which results are computed straight into the caller's memory.
 	direct []bool
-	stop   *stop
+	// resultBytes is the memory that the sink gives to the results.
+	resultBytes int64
+	stop        *stop
 }
 
 // stop is the instruction at which a plan ends early.
@@ -40,8 +49,13 @@ type stop struct {
 type entry struct {
 	start int
 	args  []int
-	// known has the values whose elements are known, by number.
-	known []*op.Tensor
+	// known has the values that are still needed, and that earlier plans have computed.
+	known []knownValue
+}
+
+type knownValue struct {
+	number int
+	*op.Tensor
 }
 
 func (p *plan) fits(args []*op.Tensor) bool {
@@ -51,32 +65,53 @@ func (p *plan) fits(args []*op.Tensor) bool {
 			if s != nil || arg != nil {
 				return false
 			}
-		case s.List != arg.List || s.DType != arg.DType || !s.Shape.Equal(arg.Shape) || !s.LoD.Equal(arg.LoD):
+		case !sameHeader(&s.Tensor, arg):
 			return false
 		}
 	}
 	return true
 }
 
-type planner struct {
-	builder
-	c      *op.Context
-	code   *code
-	known  []*op.Tensor
-	values []*slot // by number; nil for one that is unset or was known on entry
-	steps  []step
+func sameHeader(a, b *op.Tensor) bool {
+	return a.List == b.List && a.DType == b.DType && a.Shape.Equal(b.Shape) && a.LoD.Equal(b.LoD)
 }
 
-func newPlan(c *op.Context, code *code, from entry, args []*op.Tensor, reorder bool) (*plan, error) {
+type planner struct {
+	builder
+	c *op.Context
+	*runner
+	steps []step
+}
+
+// newPlan takes time and memory for its own stretch and the values that cross it, and not for the
+// rest of the code, which may have any number of stops.
+func (r *runner) newPlan(c *op.Context, from entry, args []*op.Tensor) (*plan, error) {
+	code := r.code
+	if r.values == nil {
+		r.values = make([]*slot, len(code.constants))
+	}
+	if err := c.Claim(slotBytes * int64(len(args)+len(from.known))); err != nil {
+		return nil, err
+	}
+	values, operands := len(code.constants), code.operands
+	if from.start > 0 {
+		values, operands = min(values, resumedChunk), min(operands, resumedChunk)
+	}
 	p := planner{
-		builder: newBuilder(len(code.constants), code.operands), c: c, code: code,
-		known: from.known, values: make([]*slot, len(code.constants)),
-		steps: make([]step, 0, min(len(code.instructions)-from.start, 256)),
+		builder: newBuilder(values, operands), c: c, runner: r,
+		steps: make([]step, 0, min(len(code.instructions)-from.start, values, 256)),
+	}
+	defer p.forget()
+	for _, known := range from.known {
+		p.setKnown(known.number, known.Tensor)
 	}
 	made := &plan{args: make([]*slot, len(args))}
 	for i, arg := range args {
 		if arg == nil {
 			continue
+		}
+		if err := op.CheckRank(arg.Rank(), r.options.Limits.Rank); err != nil {
+			return nil, err
 		}
 		s := p.newSlot()
 		s.SetLike(arg)
@@ -84,7 +119,7 @@ func newPlan(c *op.Context, code *code, from entry, args []*op.Tensor, reorder b
 		p.own(s).external = true
 		made.args[i] = s
 		if number := from.args[i]; number != absent {
-			p.values[number] = s
+			p.set(number, s)
 		}
 	}
 	for i := from.start; i < len(code.instructions) && made.stop == nil; i++ {
@@ -106,7 +141,7 @@ func newPlan(c *op.Context, code *code, from entry, args []*op.Tensor, reorder b
 		return nil, err
 	}
 	steps := withoutUnread(p.steps)
-	if reorder {
+	if r.options.Reorder {
 		steps = groupStrips(groupSamples(steps))
 	}
 	made.schedule = newSchedule(steps)
@@ -118,11 +153,30 @@ func (p *planner) value(number int) *slot {
 	if number == absent {
 		return nil
 	}
-	if p.values[number] == nil && p.known[number] != nil {
-		p.values[number] = p.newSlot()
-		p.values[number].Tensor = *p.known[number]
+	if constant := p.code.constants[number]; p.values[number] == nil && constant != nil {
+		p.setKnown(number, constant)
 	}
 	return p.values[number]
+}
+
+func (p *planner) set(number int, s *slot) {
+	if p.values[number] == nil {
+		p.numbers = append(p.numbers, number)
+	}
+	p.values[number] = s
+}
+
+func (p *planner) setKnown(number int, t *op.Tensor) {
+	s := p.newSlot()
+	s.Tensor = *t
+	p.set(number, s)
+}
+
+func (p *planner) forget() {
+	for _, number := range p.numbers {
+		p.values[number] = nil
+	}
+	p.numbers = p.numbers[:0]
 }
 
 // add infers an instruction's outputs, and makes them views, computes them now, or adds a step.
@@ -153,12 +207,16 @@ func (p *planner) add(next *instruction) error {
 		return err
 	}
 
-	size := 0
+	var size int64
 	for i, out := range s.out {
-		if out != nil {
-			p.values[next.out[i]] = out
-			size += min(out.Len()*out.DType.Size(), maxKnownBytes+1)
+		if out == nil {
+			continue
 		}
+		if err := cmp.Or(op.CheckRank(out.Rank(), p.options.Limits.Rank), out.CheckSize(p.options.Limits.Memory)); err != nil {
+			return next.node.Fault(s.args, err)
+		}
+		p.set(next.out[i], out)
+		size += out.Bytes()
 	}
 	view := next.node.IsView(s.args, s.outs)
 	switch {
@@ -193,16 +251,16 @@ func (p *planner) stopAt(index int) *stop {
 	at := &p.code.instructions[index]
 	s := &stop{
 		instruction: at, handed: make([]*op.Tensor, len(at.out)),
-		resume: entry{start: index + 1, args: slices.Clone(at.out), known: slices.Clone(p.known)},
+		resume: entry{start: index + 1, args: slices.Clone(at.out)},
 	}
 	for _, number := range at.in {
 		s.args = append(s.args, p.keep(number))
 	}
-	for number, value := range p.values {
-		switch {
-		case value == nil || p.code.lastRead[number] <= index:
+	for _, number := range p.numbers {
+		switch value := p.values[number]; {
+		case p.code.lastRead[number] <= index || p.code.constants[number] != nil:
 		case value.buffer == nil:
-			s.resume.known[number] = &value.Tensor
+			s.resume.known = append(s.resume.known, knownValue{number, &value.Tensor})
 		default:
 			s.resume.args, s.handed = append(s.resume.args, number), append(s.handed, p.keep(number))
 		}
@@ -216,6 +274,9 @@ func (p *planner) finish(made *plan) {
 		p.keep(number)
 		s := p.value(number)
 		made.results[i] = s
+		if s != nil && !s.List {
+			made.resultBytes += s.Bytes()
+		}
 		if s != nil && s.buffer != nil && !s.buffer.external {
 			s.buffer.external, made.direct[i] = true, true
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
@@ -14,11 +15,15 @@ import (
 
 func TestLiveBuffersNeverOverlap(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 200 {
+	for trial := range 200 {
+		steps, lifetime := 30, 6
+		if trial == 0 {
+			steps, lifetime = 6*mostExtents, 4*mostExtents
+		}
 		var s schedule
 		total := 0
-		for step := range 30 {
-			b := &buffer{size: random.IntN(1000), first: step, last: step + random.IntN(6)}
+		for step := range steps {
+			b := &buffer{size: random.IntN(1000), first: step, last: step + random.IntN(lifetime)}
 			s.placed, total = append(s.placed, b), total+b.size
 		}
 		s.place()
@@ -28,14 +33,16 @@ func TestLiveBuffersNeverOverlap(t *testing.T) {
 			require.LessOrEqual(t, a.offset+a.size, s.size)
 			for _, b := range s.placed[:i] {
 				apart := b.last < a.first || a.offset+a.size <= b.offset || b.offset+b.size <= a.offset
-				require.True(t, apart, "%+v and %+v", a, b)
+				if !apart {
+					t.Fatalf("%+v overlaps %+v", a, b)
+				}
 			}
 		}
 	}
 }
 
 func TestPlansAreReusedAndBounded(t *testing.T) {
-	r := runner{code: &code{args: []int{0}, results: []int{0}, constants: []*op.Tensor{nil}, lastRead: []int{0}}}
+	r := runner{options: &Options{Limits: limit.Limits{}.Resolved()}, code: &code{args: []int{0}, results: []int{0}, constants: []*op.Tensor{nil}, lastRead: []int{0}}}
 	c := op.NewContext(nil)
 	planFor := func(size int, lod tensor.LoD) *plan {
 		p, err := r.firstPlan(c, []*op.Tensor{{DType: tensor.Float32, Shape: tensor.Shape{size}, LoD: lod}})

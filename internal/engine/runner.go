@@ -20,17 +20,21 @@ type Sink interface {
 // runner runs one piece of code for one request at a time.
 type runner struct {
 	code    *code
-	reorder bool
+	options *Options
 	plans   []*plan // the most recently used first
 	// arenas has one for the first plan of a run, and one for each that follows a stop.
 	arenas []memory.Block
 	bodies map[*code]*runner
 	// bound lists the plans of the current run.
 	bound []*plan
+	// values is the planner's table of slots by number. It is blank between plans, and numbers lists
+	// the entries that have been set.
+	values  []*slot
+	numbers []int
 }
 
 func (r *runner) run(c *op.Context, x *execution, args []*op.Tensor, sink Sink) error {
-	defer r.release(c, c.Mark())
+	defer r.release(c, c.Mark(), c.Claimed())
 	p, err := r.firstPlan(c, args)
 	for err == nil {
 		if err = r.runPlan(c, x, p, args, sink); err != nil || p.stop == nil {
@@ -50,7 +54,7 @@ func (r *runner) firstPlan(c *op.Context, args []*op.Tensor) (*plan, error) {
 			return p, nil
 		}
 	}
-	p, err := newPlan(c, r.code, entry{args: r.code.args, known: r.code.constants}, args, r.reorder)
+	p, err := r.newPlan(c, entry{args: r.code.args}, args)
 	if err == nil {
 		r.plans = slices.Insert(r.plans[:min(len(r.plans), maxPlans-1)], 0, p)
 	}
@@ -58,17 +62,22 @@ func (r *runner) firstPlan(c *op.Context, args []*op.Tensor) (*plan, error) {
 }
 
 func (r *runner) runPlan(c *op.Context, x *execution, p *plan, args []*op.Tensor, sink Sink) error {
-	if p.size < 0 || int64(p.size) > op.MaxBytes {
-		return op.ShapeErrorf("these inputs need more than the limit of %d GiB of working memory", op.MaxBytes>>30)
-	}
 	if len(r.arenas) == len(r.bound) {
 		r.arenas = append(r.arenas, memory.Block{})
 	}
-	p.bind(c, x, r.arenas[len(r.bound)].Reserve(p.size))
+	var arena []byte
+	err := c.Claim(p.resultBytes)
+	if err == nil && !x.guard {
+		arena, err = c.Reserve(&r.arenas[len(r.bound)], p.size)
+	}
+	if err != nil {
+		return err
+	}
+	p.bind(c, x, arena)
 	r.bound = append(r.bound, p)
 	for i, s := range p.args {
 		if s != nil {
-			s.Items = args[i].Items
+			s.Items, s.ItemBytes = args[i].Items, args[i].ItemBytes
 			s.buffer.bind(x.protect(c, args[i].Data))
 		}
 	}
@@ -130,7 +139,10 @@ func (r *runner) passStop(c *op.Context, x *execution, s *stop) (*plan, error) {
 	}
 	var err error
 	if flow, ok := s.node.Operator.(controlFlow); ok {
-		err = s.node.Fault(nil, flow.steer(&frame{r, c, x, s.bodies}, s.args, out))
+		if err = flow.steer(&frame{r, c, x, s.instruction}, s.args, out); err == nil {
+			err = c.Claim(bytesOf(out))
+		}
+		err = s.node.Fault(nil, err)
 	} else {
 		started := x.profile.now()
 		err = s.node.Evaluate(c, s.args, out)
@@ -140,13 +152,13 @@ func (r *runner) passStop(c *op.Context, x *execution, s *stop) (*plan, error) {
 		return nil, err
 	}
 	if s.next == nil || !s.next.fits(s.handed) {
-		s.next, err = newPlan(c, r.code, s.resume, s.handed, r.reorder)
+		s.next, err = r.newPlan(c, s.resume, s.handed)
 	}
 	return s.next, err
 }
 
 // release drops every reference to the request's memory.
-func (r *runner) release(c *op.Context, mark op.Mark) {
+func (r *runner) release(c *op.Context, mark op.Mark, claimed int64) {
 	for _, p := range r.bound {
 		p.unbind()
 		for _, s := range p.args {
@@ -166,8 +178,23 @@ func (r *runner) release(c *op.Context, mark op.Mark) {
 	}
 	clear(r.bound)
 	r.bound = r.bound[:0]
+	c.Release(mark)
+	c.Refund(claimed)
+}
+
+// settle ends a request, for the bodies that it did not enter too.
+func (r *runner) settle() {
 	for i := range r.arenas {
 		r.arenas[i].Settle()
 	}
-	c.Release(mark)
+	for _, body := range r.bodies {
+		body.settle()
+	}
+}
+
+func bytesOf(tensors []*op.Tensor) (total int64) {
+	for _, t := range tensors {
+		total += t.Bytes()
+	}
+	return total
 }

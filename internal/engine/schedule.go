@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tholepin/thole/internal/memory"
@@ -69,23 +70,45 @@ func (s *step) overwriteInput(index int) {
 	}
 }
 
+// extent is a part of the arena that is taken up to and including a step.
+type extent struct {
+	start, end int64
+	last       int
+}
+
+// mostExtents bounds the search for a free place. Real models have a few dozen tensors alive at once.
+const mostExtents = 256
+
 // place gives the buffers, in the order in which they are written, the lowest offset that is free
 // for their lifetime. Low offsets are used most, and so are the likeliest to be in the cache.
 func (s *schedule) place() {
-	var live []*buffer // by offset
+	var live []extent // in order
 	for _, b := range s.placed {
 		if b.overwrites != nil {
 			b.offset = b.overwrites.offset
 			continue
 		}
-		live = slices.DeleteFunc(live, func(other *buffer) bool { return other.last < b.first })
-		at := 0
-		for b.offset = 0; at < len(live) && b.offset+b.size > live[at].offset; at++ {
-			b.offset = live[at].offset + memory.RoundUp(live[at].size, memory.CacheLine)
+		live = slices.DeleteFunc(live, func(e extent) bool { return e.last < b.first })
+		if len(live) == mostExtents {
+			live = mergePairs(live)
 		}
-		live = slices.Insert(live, at, b)
-		s.size = max(s.size, b.offset+b.size)
+		at, start := 0, int64(0)
+		for ; at < len(live) && start+int64(b.size) > live[at].start; at++ {
+			start = live[at].end
+		}
+		live = slices.Insert(live, at, extent{start, start + int64(memory.RoundUp(b.size, memory.CacheLine)), b.last})
+		// A size that saturates is above any limit, so the offsets are then never used.
+		b.offset, s.size = int(start), max(s.size, int(min(start+int64(b.size), math.MaxInt)))
 	}
+}
+
+// mergePairs joins neighbours, which then stay taken for as long as either is.
+func mergePairs(live []extent) []extent {
+	for i := range len(live) / 2 {
+		low, high := live[2*i], live[2*i+1]
+		live[i] = extent{low.start, high.end, max(low.last, high.last)}
+	}
+	return live[:len(live)/2]
 }
 
 // bind points the buffers into the arena or, when guarding, at scratch memory of their own.

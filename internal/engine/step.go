@@ -57,6 +57,8 @@ type group interface {
 type execution struct {
 	guard   bool
 	profile *profile
+	// trips counts those of all loops.
+	trips int
 }
 
 func (s *step) run(c *op.Context, x *execution) error {

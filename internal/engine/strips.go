@@ -17,6 +17,10 @@ const (
 	chainBytes = 3 << 20
 	// Threads share a chain by strips, so there must be enough of them.
 	leastStrips = 4
+	// Planning a chain takes time and tables in proportion to the sides of its maps.
+	longestSide = 1 << 16
+	// Finding a chain takes time in the cube of its length.
+	mostLinks = 64
 )
 
 // groupStrips finds steps that pass large maps to one another, and replaces them with chains.
@@ -66,14 +70,14 @@ func (f *chainFinder) stream(index int) *op.Stream {
 }
 
 func isMap(t *op.Tensor) bool {
-	return t != nil && t.DType == tensor.Float32 && t.Rank() == 4 && t.Shape[0] == 1
+	return t != nil && t.DType == tensor.Float32 && t.Rank() == 4 && t.Shape[0] == 1 && max(t.Shape[1], t.Shape[2]) <= longestSide
 }
 
 // grow returns the longest worthwhile chain that ends at the given step, and its steps in order.
 func (f *chainFinder) grow(last int) ([]int, *chain) {
 	members, before := []int{last}, last
 	var ch *chain
-	for {
+	for len(members) < mostLinks {
 		// Taking the latest writer first means that all the readers of its map have been considered.
 		latest := -1
 		for _, member := range members {

@@ -25,6 +25,8 @@ type Graph struct {
 	Main   *Block
 	// OutputNames has the name by which users know each of Main's results.
 	OutputNames []string
+	// WeightBytes is the size of the parameters, once they have been read.
+	WeightBytes int64
 }
 
 // Block is a list of nodes in execution order. Its nodes and results may also read the values of

@@ -4,7 +4,6 @@ package matrix
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -28,7 +27,7 @@ type Packed struct {
 
 // Pack returns the depth x cols matrix b packed in new memory. It is for weights.
 func Pack(c *op.Context, b Strided, depth, cols int) Packed {
-	return PackInto(c, memory.Make[float32](PackedLen(c, depth, cols)), b, depth, cols)
+	return PackInto(c, op.Make[float32](c, PackedLen(c, depth, cols)), b, depth, cols)
 }
 
 // PackOver is Pack into the memory of b itself, where the result fits there and b is small enough

@@ -3,8 +3,9 @@ package memory
 const (
 	// A block is let go after this many requests in a row that each used under a quarter of it.
 	oversizedRequests = 32
-	// leastMargin is the room beyond a request that a new block has at least.
-	leastMargin = 256 << 10
+	// A new block has room beyond the request: usualMargin, or marginFactor times a small one.
+	usualMargin  = 256 << 10
+	marginFactor = 16
 	// Smaller blocks are not worth letting go.
 	worthReleasing = 4 << 20
 )
@@ -23,10 +24,13 @@ func (b *Block) Reserve(size int) []byte {
 	if size > len(b.data) || b.data == nil {
 		// The margin keeps slowly growing requests from each bringing a new block. Its pages cost
 		// nothing until they are touched.
-		b.data = New(max(size+leastMargin, min(len(b.data)+len(b.data)/2, size+64<<20)))
+		b.data = New(max(size+min(size, usualMargin/marginFactor)*marginFactor, min(len(b.data)+len(b.data)/2, size+64<<20)))
 	}
 	return b.data[:size]
 }
+
+// Peak returns the most that has been reserved since Settle.
+func (b *Block) Peak() int { return b.peak }
 
 // Settle ends a request.
 func (b *Block) Settle() {

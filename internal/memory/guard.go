@@ -15,6 +15,7 @@ const (
 type Guard struct {
 	Edge     Edge
 	mappings [][]byte
+	size     int
 }
 
 // New returns size bytes, valid until Free. They are aligned for any element type whose size
@@ -27,12 +28,16 @@ func (g *Guard) New(size int) []byte {
 	return data
 }
 
+// Size returns the bytes that are mapped.
+func (g *Guard) Size() int { return g.size }
+
 // Mark returns a position that FreeTo can return to.
 func (g *Guard) Mark() int { return len(g.mappings) }
 
 // FreeTo releases the buffers handed out since mark.
 func (g *Guard) FreeTo(mark int) {
 	for _, mapping := range g.mappings[mark:] {
+		g.size -= len(mapping)
 		unmap(mapping)
 	}
 	g.mappings = g.mappings[:mark]

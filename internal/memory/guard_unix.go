@@ -14,7 +14,7 @@ func (g *Guard) allocate(size int) []byte {
 	usable := RoundUp(max(size, 1), page)
 	mapping, err := unix.Mmap(-1, 0, usable+2*page, unix.PROT_NONE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err == nil {
-		g.mappings = append(g.mappings, mapping)
+		g.mappings, g.size = append(g.mappings, mapping), g.size+len(mapping)
 		err = unix.Mprotect(mapping[page:page+usable], unix.PROT_READ|unix.PROT_WRITE)
 	}
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -94,13 +96,33 @@ func TestBlockIsReusedUntilItIsLongOversized(t *testing.T) {
 func TestBlockGrowsAlignedAndWithAMargin(t *testing.T) {
 	var block Block
 	first := block.Reserve(1000)
-	require.True(t, Overlap(first, block.Reserve(1000+leastMargin)))
-	grown := block.Reserve(1001 + leastMargin)
-	require.Len(t, grown, 1001+leastMargin)
+	require.True(t, Overlap(first, block.Reserve(1000+1000*marginFactor)))
+	grown := block.Reserve(1001 + 1000*marginFactor)
+	require.Len(t, grown, 1001+1000*marginFactor)
 	require.False(t, Overlap(first, grown))
 	require.True(t, Aligned(first, CacheLine) && Aligned(grown, CacheLine))
 	for range 2 * oversizedRequests {
 		block.Settle()
 	}
 	require.True(t, Overlap(grown, block.Reserve(1)), "a small block is kept")
+}
+
+func TestSparesThatNothingTakesExpire(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		spares := Spares[int]{Expires: true}
+		buried, busy := new(1), new(2)
+		spares.Put(buried)
+		spares.Put(busy)
+		for range 8 {
+			time.Sleep(spareLifetime / 3)
+			require.Same(t, busy, spares.Take())
+			spares.Put(busy)
+		}
+		spares.Take()
+		require.Nil(t, spares.Take(), "the value under the busy one")
+		spares.Put(busy)
+		time.Sleep(2*spareLifetime + time.Second)
+		require.Nil(t, spares.Take(), "once all is idle")
+		require.Nil(t, spares.timer)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/workers"
 )
@@ -28,17 +29,19 @@ type Context struct {
 	// yielded is when the goroutine last gave way in this context.
 	yielded time.Time
 
+	// budget is shared with the seats.
+	budget  *budget
 	scratch scratch
 	jobs    map[any]any
 }
 
 // NewContext returns a context that runs on the calling goroutine, outside any request.
 func NewContext(kernels *kernel.Table) *Context {
-	return &Context{Kernels: kernels, request: context.Background()}
+	return &Context{Kernels: kernels, request: context.Background(), budget: &budget{limit: limit.DefaultMemory()}}
 }
 
 // idle holds the contexts between requests. There are no more of them than the pool has tokens.
-var idle memory.Spares[Context]
+var idle = memory.Spares[Context]{Expires: true}
 
 // Borrow starts a request: it waits for one of the pool's tokens and returns a reused context, in
 // which Parallel uses up to threads goroutines, or all of the pool's if threads is 0.
@@ -49,9 +52,10 @@ func Borrow(ctx context.Context, kernels *kernel.Table, threads int) (*Context, 
 	}
 	c := idle.Take()
 	if c == nil {
-		c = &Context{team: new(workers.Team)}
+		c = &Context{team: new(workers.Team), budget: new(budget)}
 	}
 	c.Kernels, c.request, c.done, c.spent = kernels, ctx, ctx.Done(), 0
+	*c.budget = budget{limit: limit.DefaultMemory()}
 	c.team.Begin(threads)
 	return c, nil
 }
@@ -89,6 +93,13 @@ func (c *Context) Err() error {
 	}
 }
 
+// Poll is Err for a long loop that returns no error. It ends the operator, as Refuse does.
+func (c *Context) Poll() {
+	if err := c.Err(); err != nil {
+		Refuse(err)
+	}
+}
+
 // yieldInTime gives way to other goroutines now and then. After 10 ms the scheduler would force
 // that, by taking the P from under a kernel, and would then watch the process closely for a while.
 func (c *Context) yieldInTime() {
@@ -113,7 +124,7 @@ func (c *Context) Seat() int { return c.seat }
 // prepareSeats readies the contexts of the first width seats for the current request.
 func (c *Context) prepareSeats(width int) {
 	for len(c.seats) < width {
-		c.seats = append(c.seats, &Context{seat: len(c.seats)})
+		c.seats = append(c.seats, &Context{seat: len(c.seats), budget: c.budget})
 	}
 	for _, seat := range c.seats[:width] {
 		if seat.Kernels != c.Kernels || seat.done != c.done {

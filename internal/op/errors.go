@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -18,6 +19,8 @@ var (
 	ErrUnfused = errors.New("the fused operator does not apply to these inputs")
 	// ErrAttribute marks a slot or attribute that is missing, malformed or not implemented.
 	ErrAttribute = errors.New("bad attribute")
+	// ErrInternal marks a panic that was recovered.
+	ErrInternal = errors.New("internal error")
 )
 
 // Error is the failure of one operator.
@@ -64,13 +67,30 @@ func TypeErrorf(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", tensor.ErrDType, fmt.Sprintf(format, args...))
 }
 
-// Recovered turns the value of a panic into an error. Operators check their inputs, so this is a
-// fault of ours, but it must not take the caller's process down.
+// refusal is the value of a panic that is no fault of ours.
+type refusal struct{ err error }
+
+// Refuse ends an operator's Run or Prepare with err, from code too deep to return it.
+func Refuse(err error) { panic(refusal{err}) }
+
+// Recovered turns the value of a panic into an error. Unless it comes from Refuse, it is a fault of
+// ours, since operators check their inputs, but it must not take the caller's process down.
 func Recovered(value any) error {
-	if err, ok := value.(error); ok {
-		return fmt.Errorf("internal error: %w", err)
+	switch v := value.(type) {
+	case refusal:
+		return v.err
+	case error:
+		return fmt.Errorf("%w: %w", ErrInternal, v)
 	}
-	return fmt.Errorf("internal error: %v", value)
+	return fmt.Errorf("%w: %v", ErrInternal, value)
+}
+
+// CheckRank fails if rank is above most.
+func CheckRank(rank, most int) error {
+	if rank > most {
+		return limit.Errorf("%w", ShapeErrorf("rank %d is above the limit of %d", rank, most))
+	}
+	return nil
 }
 
 // Axis returns axis, which may count from the end, as an index below rank.

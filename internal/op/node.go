@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole/internal/graph"
-	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -94,7 +93,7 @@ func (n *Node) checkInputs(in []*Tensor) error {
 		case t != nil && t.List && !takesLists:
 			return TypeErrorf("input %q is a tensor array", n.In[i].Name)
 		case t != nil && t.Rank() > MaxRank:
-			return ShapeErrorf("rank %d is above the limit of %d", t.Rank(), MaxRank)
+			return CheckRank(t.Rank(), MaxRank)
 		}
 	}
 	if len(in) > 0 && in[0] != nil && n.Types != nil && !slices.Contains(n.Types, in[0].DType) {
@@ -109,14 +108,16 @@ func (n *Node) Run(c *Context, in, out []*Tensor) (err error) {
 	defer func() {
 		c.Release(mark)
 		if value := recover(); value != nil {
-			err = n.Fault(in, Recovered(value))
+			err = Recovered(value)
+		}
+		// Once pieces of work have been skipped, any other error may be only a consequence.
+		if stopped := c.Err(); stopped != nil {
+			err = stopped
+		} else if err != nil {
+			err = n.Fault(in, err)
 		}
 	}()
-	err = n.Operator.Run(c, in, out)
-	if stopped := c.Err(); stopped != nil {
-		return stopped
-	}
-	return n.Fault(in, err)
+	return n.Operator.Run(c, in, out)
 }
 
 // Evaluate infers and runs the node on inputs that all have their elements. The outputs get new
@@ -139,8 +140,11 @@ func (n *Node) Materialize(c *Context, in, out []*Tensor) error {
 		return nil
 	}
 	for _, t := range out {
-		if t != nil {
-			t.Data = memory.New(t.Len() * t.DType.Size())
+		if t == nil {
+			continue
+		}
+		if err := t.allocate(c); err != nil {
+			return n.Fault(in, err)
 		}
 	}
 	if AllEmpty(out) {

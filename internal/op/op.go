@@ -11,11 +11,12 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/tensor"
 )
 
 // MaxRank is the most dimensions that an operator's tensor may have, as in Paddle.
-const MaxRank = 9
+const MaxRank = limit.MostRank
 
 // Operator is an attached operator. It is immutable. Its inputs and outputs come in the order in
 // which it attached them, with nil for an absent optional one.

@@ -6,7 +6,9 @@ import "github.com/tholepin/thole/internal/memory"
 type scratch struct {
 	block memory.Block
 	used  int
-	guard *memory.Guard
+	// counted is the most that has been held in this request.
+	counted int64
+	guard   *memory.Guard
 }
 
 // Mark is a position in a context's stack of scratch buffers.
@@ -14,8 +16,9 @@ type Mark int
 
 // Scratch returns n elements that hold anything, valid until the operator's Run or the current
 // piece of Parallel returns. T must hold no pointers. Once warm, it does not allocate.
+// It may Refuse.
 func Scratch[T any](c *Context, n int) []T {
-	return memory.As[T](c.scratch.take(n * memory.SizeOf[T]()))
+	return memory.As[T](c.takeScratch(bytesOf[T](n)))
 }
 
 // ExpectScratch makes room for buffers of n elements in all. Memory that grew buffer by buffer would
@@ -25,10 +28,19 @@ func ExpectScratch[T any](c *Context, n int) {
 	Scratch[T](c, n)
 }
 
-func (s *scratch) take(size int) []byte {
-	if size < 0 || int64(size) > MaxBytes {
-		panic(ShapeErrorf("%d bytes of scratch memory are above the limit of %d GiB", size, MaxBytes>>30))
+func (c *Context) takeScratch(bytes int64) []byte {
+	s := &c.scratch
+	held := int64(s.used)
+	if s.guard != nil {
+		held = int64(s.guard.Size())
 	}
+	if more := held + bytes - s.counted; more > 0 {
+		if err := c.budget.grow(more); err != nil {
+			Refuse(err)
+		}
+		s.counted += more
+	}
+	size := int(bytes)
 	if s.guard != nil {
 		return s.guard.New(size)
 	}
@@ -64,5 +76,5 @@ func (s *scratch) reset() {
 		s.guard.Free()
 	}
 	s.block.Settle()
-	s.used, s.guard = 0, nil
+	s.used, s.counted, s.guard = 0, 0, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tholepin/thole/internal/access"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/tensor"
 )
@@ -25,6 +26,8 @@ type Tensor struct {
 	// are value-dependent write one. Items own their memory and are never changed in place.
 	List  bool
 	Items []*Tensor
+	// ItemBytes is the memory that the items take.
+	ItemBytes int64
 }
 
 // Of returns the header of t.
@@ -81,34 +84,54 @@ func (t *Tensor) SetLike(model *Tensor) {
 	t.LoD = model.LoD
 }
 
-// Allocate is Set, and also gives t zeroed memory of its own.
-func (t *Tensor) Allocate(dtype tensor.DType, shape ...int) error {
+// Allocate is Set, and also gives t zeroed memory of its own, within the request's limit.
+func (t *Tensor) Allocate(c *Context, dtype tensor.DType, shape ...int) error {
 	t.Set(dtype, shape...)
+	return t.allocate(c)
+}
+
+func (t *Tensor) allocate(c *Context) error {
 	size, err := t.ByteLen()
+	if err == nil {
+		err = c.Claim(int64(size))
+	}
 	if err == nil {
 		t.Data = memory.New(size)
 	}
 	return err
 }
 
-// MaxBytes bounds one tensor, because Go cannot recover from an allocation that the system refuses.
-const MaxBytes = 16 << 30
-
 // ByteLen returns the bytes that the elements take, or an error if the header is not a valid one.
 func (t *Tensor) ByteLen() (int, error) {
-	if t.Rank() > MaxRank {
-		return 0, ShapeErrorf("rank %d is above the limit of %d", t.Rank(), MaxRank)
+	if err := CheckRank(t.Rank(), MaxRank); err != nil {
+		return 0, err
 	}
-	size, err := t.Shape.ByteLen(t.DType)
-	if err == nil && int64(size) > MaxBytes {
-		return 0, ShapeErrorf("%s is above the limit of %d GiB for one tensor", t.String(), MaxBytes>>30)
+	return t.Shape.ByteLen(t.DType)
+}
+
+// Bytes returns the memory behind a valid header: that of the elements, or of an array's items.
+// It is 0 for an absent tensor.
+func (t *Tensor) Bytes() int64 {
+	switch {
+	case t == nil:
+		return 0
+	case t.List:
+		return t.ItemBytes
 	}
-	return size, err
+	return int64(t.Len() * t.DType.Size())
+}
+
+// CheckSize fails if t alone is above a limit on memory.
+func (t *Tensor) CheckSize(most int64) error {
+	if t.Bytes() > most {
+		return limit.Errorf("%s takes %s of memory, and the limit is %s", t.String(), limit.Bytes(t.Bytes()), limit.Bytes(most))
+	}
+	return nil
 }
 
 // Clone returns a tensor that shares nothing that can change with t.
 func (t *Tensor) Clone() *Tensor {
-	clone := &Tensor{List: t.List, Items: t.Items, Data: memory.Clone(t.Data)}
+	clone := &Tensor{List: t.List, Items: t.Items, ItemBytes: t.ItemBytes, Data: memory.Clone(t.Data)}
 	clone.SetLike(t)
 	return clone
 }

@@ -8,17 +8,17 @@ import (
 	"strconv"
 
 	"github.com/mailru/easyjson/jlexer"
-)
 
-// maxJSONDepth leaves room for maxNesting blocks, at six levels each, and for their attributes.
-const maxJSONDepth = 6*maxNesting + 32
+	"github.com/tholepin/thole/internal/limit"
+)
 
 // jsonDecoder walks JSON in place. The lexer keeps the first fault, after which every object and
 // array is empty.
 type jsonDecoder struct {
 	jlexer.Lexer
-	depth int
-	names nameTable
+	limits           limit.Limits
+	depth, operators int
+	names            nameTable
 }
 
 // members yields the keys of an object, which do not outlive the data. The loop reads each value.
@@ -46,8 +46,10 @@ func (d *jsonDecoder) elements() iter.Seq[int] {
 
 func (d *jsonDecoder) enter(opening byte) {
 	d.Delim(opening)
-	if d.depth++; d.depth > maxJSONDepth {
-		d.AddError(fmt.Errorf("values are nested more than %d deep", maxJSONDepth))
+	// A block takes six levels, and its attributes a few more.
+	most := 6*d.limits.Nesting + 32
+	if d.depth++; d.depth > most {
+		d.AddError(limit.Errorf("values are nested more than %d deep", most))
 	}
 }
 
@@ -114,8 +116,8 @@ func isInteger(number []byte) bool {
 func (d *jsonDecoder) finish() error {
 	d.Consumed()
 	err := d.Error()
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, limit.Err) {
+		return err
 	}
 	if errors.Is(err, io.EOF) {
 		return errors.New("the JSON is cut short")

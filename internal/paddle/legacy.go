@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 )
 
 // emptyVariable stands in a slot for a tensor that is absent.
@@ -15,7 +16,8 @@ const emptyVariable = "@EMPTY@"
 type legacyReader struct {
 	protoDecoder
 	boundary
-	desc programDesc
+	limits limit.Limits
+	desc   programDesc
 	// vars has each block's declarations, and used marks the blocks that have been converted.
 	vars [][]varDesc
 	used []bool
@@ -31,9 +33,12 @@ type legacyScope struct {
 	variables map[string]*variable
 }
 
-func readLegacy(data []byte) (program, error) {
-	r := &legacyReader{parameters: map[string]*graph.Value{}}
-	r.desc = r.programDesc(data)
+func readLegacy(data []byte, limits limit.Limits) (program, error) {
+	r := &legacyReader{limits: limits, parameters: map[string]*graph.Value{}}
+	r.desc = r.programDesc(data, limits)
+	if err := r.checkSize(); err != nil {
+		return program{}, err
+	}
 	for _, block := range r.desc.blocks {
 		r.vars = append(r.vars, r.blockVars(block))
 	}
@@ -48,6 +53,25 @@ func readLegacy(data []byte) (program, error) {
 	}
 	g, err := r.graph(graph.Legacy, r.main.block)
 	return program{g, r.parameters}, err
+}
+
+// checkSize counts operators and variables, which take far more room decoded than in the file.
+func (r *legacyReader) checkSize() error {
+	const variablesEach = 8
+	operators, variables := 0, 0
+	for _, block := range r.desc.blocks {
+		for f := range r.fields(block) {
+			if f.number == 4 {
+				operators++
+			} else if f.number == 3 {
+				variables++
+			}
+			if operators > r.limits.Operators || variables/variablesEach > r.limits.Operators {
+				return fmt.Errorf("%w, or %d variables for each", tooManyOperators(r.limits), variablesEach)
+			}
+		}
+	}
+	return nil
 }
 
 func (r *legacyReader) declareParameters() {
@@ -83,8 +107,8 @@ func (r *legacyReader) convertBlock(index int64, s *legacyScope) error {
 		return fmt.Errorf("block %d does not exist", index)
 	case r.used[index]:
 		return fmt.Errorf("block %d is used twice", index)
-	case s.depth > maxNesting:
-		return errTooDeep
+	case s.depth > r.limits.Nesting:
+		return tooDeep(r.limits)
 	}
 	r.used[index] = true
 	for _, desc := range r.vars[index] {

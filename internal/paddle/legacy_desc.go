@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -59,11 +60,15 @@ type slotDesc struct {
 	variables []string
 }
 
-func (d *protoDecoder) programDesc(message []byte) programDesc {
+func (d *protoDecoder) programDesc(message []byte, limits limit.Limits) programDesc {
 	program := programDesc{opVersions: map[string]int{}}
 	for f := range d.fields(message) {
 		switch f.number {
 		case 1:
+			// Every block but the first belongs to an operator.
+			if len(program.blocks) > limits.Operators {
+				d.err = tooManyOperators(limits)
+			}
 			program.blocks = append(program.blocks, f.bytes)
 		case 5:
 			for pair := range d.fields(f.bytes) {

@@ -102,7 +102,7 @@ func TestCallStacksCostNoAllocation(t *testing.T) {
 	allocations := func(attributes ...[]byte) float64 {
 		data := encodeBlock(encodeOp("feed -> Out=x", attributes...), encodeOp("fetch X=x", attributes...))
 		return testing.AllocsPerRun(10, func() {
-			_, err := readLegacy(data)
+			_, err := readLegacy(data, defaults)
 			require.NoError(t, err)
 		})
 	}
@@ -215,7 +215,7 @@ func TestOtherLegacyControlFlowIsUnknown(t *testing.T) {
 func TestMalformedProgramDesc(t *testing.T) {
 	feed, loop := encodeOp("feed -> Out=x"), func(block int64) []byte { return encodeOp("while Condition=x", subBlock(block)) }
 	var tower []byte
-	for depth := range int64(maxNesting + 2) {
+	for depth := range int64(defaults.Nesting + 2) {
 		tower = append(tower, encodeBlock(loop(depth+1))...)
 	}
 	for cause, data := range map[string][]byte{

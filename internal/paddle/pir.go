@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 )
 
 // pirReader converts a PIR program.
 type pirReader struct {
 	boundary
+	limits limit.Limits
 	// shadows are the values that shadow_output names: the outputs of a program that fetches none.
 	shadows []port
 	// bindings has what each id stands for: a variable, or those of a list. An absent value is nil.
@@ -26,12 +28,13 @@ type pirReader struct {
 	budget int
 }
 
-func readPIR(data []byte) (program, error) {
-	block, err := decodePIR(data)
+func readPIR(data []byte, limits limit.Limits) (program, error) {
+	block, err := decodePIR(data, limits)
 	if err != nil {
 		return program{}, err
 	}
 	r := &pirReader{
+		limits:     limits,
 		bindings:   map[int64][]*variable{absentID: {nil}},
 		parameters: map[string]*graph.Value{},
 		literals:   map[*graph.Value]any{},
@@ -72,8 +75,8 @@ func (op *pirOp) source() string {
 }
 
 func (r *pirReader) convertOps(ops []*pirOp, s *scope) error {
-	if s.depth > maxNesting {
-		return errTooDeep
+	if s.depth > r.limits.Nesting {
+		return tooDeep(r.limits)
 	}
 	for _, op := range ops {
 		if op.source() == "" {
@@ -85,7 +88,7 @@ func (r *pirReader) convertOps(ops []*pirOp, s *scope) error {
 		}
 		switch {
 		case err == nil:
-		case errors.Is(err, errTooDeep):
+		case errors.Is(err, limit.Err):
 			return err
 		default:
 			return fmt.Errorf("operator %s: %w", op.source(), err)

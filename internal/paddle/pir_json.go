@@ -8,6 +8,7 @@ import (
 	"github.com/mailru/easyjson/jlexer"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -51,8 +52,8 @@ type pirType struct {
 const parameterOp = "p"
 
 // decodePIR returns the main block of a file.
-func decodePIR(data []byte) (pirBlock, error) {
-	d := &jsonDecoder{Lexer: jlexer.Lexer{Data: data}}
+func decodePIR(data []byte, limits limit.Limits) (pirBlock, error) {
+	d := &jsonDecoder{Lexer: jlexer.Lexer{Data: data}, limits: limits}
 	var isPIR bool
 	var module pirOp
 	for key := range d.members() {
@@ -89,6 +90,10 @@ func (d *jsonDecoder) isPIRHeader() (isPIR bool) {
 }
 
 func (d *jsonDecoder) pirOp(op *pirOp) {
+	if d.operators > d.limits.Operators { // The count includes the module that holds them.
+		d.AddError(tooManyOperators(d.limits))
+	}
+	d.operators++
 	op.attrs = graph.Attrs{}
 	for key := range d.members() {
 		switch key {

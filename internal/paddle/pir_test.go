@@ -179,7 +179,7 @@ func TestPIRBuiltins(t *testing.T) {
 		jsonOp("1.bmm 2 6 -> 8"),
 		jsonOp("0.set_parameter 8"),
 		jsonOp("0.shadow_output 8", jsonAttr("output_name", "0.a_str", `"y"`)),
-	))
+	), defaults)
 	require.NoError(t, err)
 	requireListing(t, p.graph, "block(first,x)\nfill_constant() -> Out=%5\nbmm(X=w Y=w) -> Out=%8\nyield(%8)")
 	require.Equal(t, []string{"y"}, p.graph.OutputNames)
@@ -226,7 +226,7 @@ func TestReformattedJSON(t *testing.T) {
 
 func TestMalformedPIR(t *testing.T) {
 	tower := jsonOp("1.bmm 1")
-	for range maxNesting + 1 {
+	for range defaults.Nesting + 1 {
 		tower = jsonOp("1.if 1", jsonRegion("", tower))
 	}
 	yield := func(operands string) string { return jsonRegion("", jsonOp("2.yield "+operands)) }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/tensor"
 )
@@ -33,12 +34,14 @@ var (
 type recordReader struct {
 	in        *bufio.Reader
 	remaining int64
-	err       error
-	scratch   [maxDescriptorBytes]byte
+	// room is the memory that further tensors may take.
+	room    int64
+	err     error
+	scratch [maxDescriptorBytes]byte
 }
 
 func newRecordReader() *recordReader {
-	return &recordReader{in: bufio.NewReaderSize(nil, recordBuffer)}
+	return &recordReader{in: bufio.NewReaderSize(nil, recordBuffer), room: limit.Machine()}
 }
 
 // readAll reads a file of size bytes that holds exactly one record for each of the parameters.
@@ -147,6 +150,9 @@ func (r *recordReader) elements(dtype tensor.DType, stored tensorDesc) (*tensor.
 	}
 	if int64(size) > r.remaining {
 		return nil, fmt.Errorf("%d bytes are needed and %d are left: %w", size, r.remaining, errCutShort)
+	}
+	if r.room -= int64(stored.shape.Len() * dtype.Size()); r.room < 0 {
+		return nil, limit.Errorf("the weights do not fit the %s of memory that there are", limit.Bytes(limit.Machine()))
 	}
 	t, err := tensor.Zeros(dtype, stored.shape...)
 	if err != nil {

@@ -2,20 +2,22 @@ package paddle
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 )
 
-// maxNesting bounds the depth of blocks, and so the recursion of all that walks a graph.
-const maxNesting = 32
+var errNoOutputs = errors.New("the graph fetches no output: export it for inference, " +
+	"with paddle.jit.save or paddle.static.save_inference_model")
 
-var (
-	errTooDeep   = fmt.Errorf("control flow is nested more than %d deep", maxNesting)
-	errNoOutputs = errors.New("the graph fetches no output: export it for inference, " +
-		"with paddle.jit.save or paddle.static.save_inference_model")
-)
+func tooDeep(limits limit.Limits) error {
+	return limit.Errorf("control flow is nested more than %d deep", limits.Nesting)
+}
+
+func tooManyOperators(limits limit.Limits) error {
+	return limit.Errorf("the graph has more than %d operators", limits.Operators)
+}
 
 // variable is a place that a program may write many times: by name in a legacy file, and through
 // operators that work in place in PIR.

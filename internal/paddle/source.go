@@ -7,7 +7,6 @@ package paddle
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -15,20 +14,28 @@ import (
 	"path/filepath"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
 )
 
 // Source is the place of a model: a folder, or a graph file with its weights beside it.
 type Source struct {
-	files fs.FS
-	path  string
+	files  fs.FS
+	path   string
+	limits limit.Limits
 }
 
 // FromOS returns the source at a path of the operating system.
-func FromOS(path string) Source { return Source{osFiles{}, filepath.ToSlash(path)} }
+func FromOS(path string) Source { return Source{files: osFiles{}, path: filepath.ToSlash(path)} }
 
 // FromFS returns the source at a path of fsys.
-func FromFS(fsys fs.FS, name string) Source { return Source{fsys, path.Clean(name)} }
+func FromFS(fsys fs.FS, name string) Source { return Source{files: fsys, path: path.Clean(name)} }
+
+// Within returns the source with other limits than the defaults.
+func (s Source) Within(limits limit.Limits) Source {
+	s.limits = limits
+	return s
+}
 
 // osFiles opens any path, where os.DirFS refuses absolute ones and those with "..".
 type osFiles struct{}
@@ -82,6 +89,9 @@ func (s Source) Read() (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, parameter := range p.parameters {
+		p.graph.WeightBytes += int64(len(parameter.Const.Bytes()))
+	}
 	return p.graph, nil
 }
 
@@ -95,9 +105,6 @@ func (s Source) readProgram() (p program, graphFile string, err error) {
 	p, err = s.readGraphFile(graphFile)
 	return p, graphFile, s.fault(graphFile, err)
 }
-
-// maxGraphBytes is protobuf's limit, which binds Paddle too.
-const maxGraphBytes = 1<<31 - 1
 
 // readGraphFile looks at the file's head first, so that a large file of another kind is not read.
 func (s Source) readGraphFile(name string) (p program, err error) {
@@ -113,11 +120,11 @@ func (s Source) readGraphFile(name string) (p program, err error) {
 	if err := checkGraphHead(head); err != nil {
 		return p, err
 	}
-	if size > maxGraphBytes {
-		return p, fmt.Errorf("%d bytes is above the limit of 2 GiB for a graph", size)
+	if most := s.limits.Resolved().GraphBytes; size > most {
+		return p, limit.Errorf("the graph has %s, and the limit is %s", limit.Bytes(size), limit.Bytes(most))
 	}
 	parse := func(data []byte) (err error) {
-		p, err = parseProgram(data)
+		p, err = parseProgram(data, s.limits.Resolved())
 		return err
 	}
 	// Most of a legacy file is Python call stacks, which are not worth a copy.
@@ -147,9 +154,9 @@ func (s Source) open(name string) (fs.File, int64, error) {
 }
 
 // parseProgram keeps no reference to data.
-func parseProgram(data []byte) (program, error) {
+func parseProgram(data []byte, limits limit.Limits) (program, error) {
 	if isJSON(data) {
-		return readPIR(bytes.Clone(bytes.TrimPrefix(data, byteOrderMark))) // Its strings share the bytes.
+		return readPIR(bytes.Clone(bytes.TrimPrefix(data, byteOrderMark)), limits) // Its strings share the bytes.
 	}
-	return readLegacy(data)
+	return readLegacy(data, limits)
 }

@@ -10,9 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/limit"
 )
 
 var (
+	defaults   = limit.Limits{}.Resolved()
 	legacyFile = adder("w", encodeParameter("w", codeFloat32, 1, 2))
 	pirFile    = jsonProgram(jsonParameter("2", "w"), jsonFetch("2"))
 	// weightsFile suits both.

@@ -75,6 +75,7 @@ func (e *editor) absorb(node *op.Node, producer op.Producer, channels op.Channel
 		if node.Fallback != nil {
 			node.Fallback = append(node.Fallback, new(*next))
 		}
+		e.c.MustClaim(int64(channels.Count) * int64(2*tensor.Float32.Size()))
 		node.Name, node.Out, next.Out = node.Name+"+"+next.Name, next.Out[:1], nil
 	}
 	node.Operator = producer.WithTail(tail)

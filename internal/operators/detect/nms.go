@@ -29,7 +29,7 @@ func (n nms) Run(c *op.Context, in, out []*op.Tensor) error {
 	} else {
 		kept = survivors(c, op.Data[[4]float64](in[0]), float64(n.threshold))
 	}
-	err := out[0].Allocate(tensor.Int64, len(kept))
+	err := out[0].Allocate(c, tensor.Int64, len(kept))
 	copy(op.Data[int64](out[0]), kept)
 	return err
 }

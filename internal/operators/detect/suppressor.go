@@ -107,7 +107,7 @@ func (s *suppressor) Run(c *op.Context, in, out []*op.Tensor) error {
 		all = job.appendImage(c, all)
 		ends[i+1] = len(all)
 	}
-	return s.publish(in[0], all, ends, out)
+	return s.publish(c, in[0], all, ends, out)
 }
 
 func (s *search) offsets(c *op.Context, counts *op.Tensor) ([]int, error) {
@@ -199,12 +199,12 @@ type classOf[T op.Float] struct {
 }
 
 // publish writes the outputs. The detections of image i end at ends[i+1].
-func (s *suppressor) publish(boxes *op.Tensor, all []detection, ends []int, out []*op.Tensor) error {
+func (s *suppressor) publish(c *op.Context, boxes *op.Tensor, all []detection, ends []int, out []*op.Tensor) error {
 	var present [3]*op.Tensor
 	copy(present[:], out)
 	rows, indices, counts := present[0], present[1], present[2]
 	if indices != nil {
-		if err := indices.Allocate(tensor.Int32, len(all), 1); err != nil {
+		if err := indices.Allocate(c, tensor.Int32, len(all), 1); err != nil {
 			return err
 		}
 		for i, found := range all {
@@ -212,7 +212,7 @@ func (s *suppressor) publish(boxes *op.Tensor, all []detection, ends []int, out 
 		}
 	}
 	if counts != nil {
-		if err := counts.Allocate(tensor.Int32, len(ends)-1); err != nil {
+		if err := counts.Allocate(c, tensor.Int32, len(ends)-1); err != nil {
 			return err
 		}
 		for i, end := range ends[1:] {
@@ -223,7 +223,7 @@ func (s *suppressor) publish(boxes *op.Tensor, all []detection, ends []int, out 
 	if marked {
 		height, width, ends = 1, 1, []int{0, 1}
 	}
-	switch err := rows.Allocate(boxes.DType, height, width); {
+	switch err := rows.Allocate(c, boxes.DType, height, width); {
 	case err != nil:
 		return err
 	case marked:

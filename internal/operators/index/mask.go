@@ -50,7 +50,7 @@ func (maskedSelect) Run(c *op.Context, in, out []*op.Tensor) error {
 		return err
 	}
 	positions := nonzeroPositions(c, elementsOf(c, &frame, 1, in[1].Data, 1))
-	if err = out[0].Allocate(x.DType, len(positions)); err == nil {
+	if err = out[0].Allocate(c, x.DType, len(positions)); err == nil {
 		moveRuns(pick, out[0].Data, elementsOf(c, &frame, 0, x.Data, size), positions, size)
 	}
 	return err
@@ -89,7 +89,7 @@ func (whereIndex) Run(c *op.Context, in, out []*op.Tensor) error {
 		positions = nonzeroPositions(c, x.Data)
 	}
 	rank := x.Rank()
-	if err := out[0].Allocate(tensor.Int64, len(positions), rank); err != nil {
+	if err := out[0].Allocate(c, tensor.Int64, len(positions), rank); err != nil {
 		return err
 	}
 	// The positions ascend, so each tuple is the last one plus a step, which seldom carries.

@@ -114,8 +114,8 @@ func elementsOf(c *op.Context, frame *strided.Frame, operand int, data []byte, s
 
 // expand returns the elements of value, repeated to fill the given shape.
 func expand(c *op.Context, value *op.Tensor, shape tensor.Shape) ([]byte, error) {
-	if len(shape) > op.MaxRank {
-		return nil, op.ShapeErrorf("the indices select a rank of %d, above the limit of %d", len(shape), op.MaxRank)
+	if err := op.CheckRank(len(shape), op.MaxRank); err != nil {
+		return nil, err
 	}
 	if _, err := shape.ByteLen(value.DType); err != nil {
 		return nil, err

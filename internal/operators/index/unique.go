@@ -79,12 +79,12 @@ func (u *unique) Run(c *op.Context, in, out []*op.Tensor) error {
 	}
 	if out[0] != nil {
 		setResized(out[0], &x, axis, count)
-		if err := out[0].Allocate(x.DType, out[0].Shape...); err != nil {
+		if err := out[0].Allocate(c, x.DType, out[0].Shape...); err != nil {
 			return err
 		}
 		alongAxis(&x, axis, representatives).gather(c, out[0], &x)
 	}
-	return cmp.Or(u.store(out[1], representatives), u.store(out[2], groups), u.store(out[3], sizes))
+	return cmp.Or(u.store(c, out[1], representatives), u.store(c, out[2], groups), u.store(c, out[3], sizes))
 }
 
 // precedence lists the items, keyed by group, so that the first of each group represents it. That
@@ -100,11 +100,11 @@ func (u *unique) precedence(c *op.Context, groups []int) []ranking.Entry {
 	return entries
 }
 
-func (u *unique) store(out *op.Tensor, values []int) error {
+func (u *unique) store(c *op.Context, out *op.Tensor, values []int) error {
 	if out == nil {
 		return nil
 	}
-	if err := out.Allocate(u.dtype, len(values)); err != nil {
+	if err := out.Allocate(c, u.dtype, len(values)); err != nil {
 		return err
 	}
 	for i, value := range values {

@@ -108,7 +108,7 @@ func (f *filter) taps(c *op.Context, g geometry, p patch) []int32 {
 			for x := range across {
 				offset := plane*p.channel + y*g.h.Dilation*p.row + x*g.w.Dilation*p.pixel
 				if offset > math.MaxInt32 {
-					panic(op.ShapeErrorf("one window spans more than 2^31 elements"))
+					op.Refuse(op.ShapeErrorf("one window spans more than 2^31 elements"))
 				}
 				taps = append(taps, int32(offset))
 			}

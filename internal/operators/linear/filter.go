@@ -41,7 +41,7 @@ type filter struct {
 
 func (s *filterSpec) allocate(c *op.Context, n int) []float32 {
 	if s.keep {
-		return memory.Make[float32](n)
+		return op.Make[float32](c, n)
 	}
 	return op.Scratch[float32](c, n)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/generic"
+	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -124,6 +125,7 @@ func (o *channelAffine) Prepare(c *op.Context, constants []*op.Tensor) (op.Opera
 	if prepared.scale, prepared.shift, _, ok = o.ChannelAffine(constants); !ok {
 		return nil, nil
 	}
+	c.MustClaim(2 * int64(len(memory.Bytes(prepared.scale))))
 	return &prepared, nil
 }
 

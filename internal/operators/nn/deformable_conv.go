@@ -135,7 +135,7 @@ func (o *deformableConv) Prepare(c *op.Context, constants []*op.Tensor) (op.Oper
 		return nil, nil
 	}
 	prepared := *o
-	prepared.packed = memory.Make[float32](s.packedLen(c))
+	prepared.packed = op.Make[float32](c, s.packedLen(c))
 	prepared.filter.SetLike(filter)
 	o.packFilter(c, prepared.packed, filter.Float32s(), s)
 	return &prepared, []int{deformFilter}

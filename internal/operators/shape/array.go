@@ -45,10 +45,13 @@ func itemsOf(array *op.Tensor) ([]*op.Tensor, error) {
 	return array.Items, nil
 }
 
-func setArray(out *op.Tensor, dtype tensor.DType, items []*op.Tensor) {
+func setArray(out *op.Tensor, dtype tensor.DType, items []*op.Tensor, bytes int64) {
 	out.Set(dtype)
-	out.List, out.Items, out.Data = true, items, nil
+	out.List, out.Items, out.ItemBytes, out.Data = true, items, bytes, nil
 }
+
+// itemBytes is the memory of an item, with its header.
+func itemBytes(item *op.Tensor) int64 { return item.Bytes() + int64(memory.SizeOf[op.Tensor]()) }
 
 // inferFromArray is the Infer of an output that has the type of an array's items, or of an item.
 func inferFromArray(out, source *op.Tensor) error {
@@ -69,10 +72,11 @@ func checkItem(items []*op.Tensor, i int) error {
 	return nil
 }
 
-func readItem(out *op.Tensor, items []*op.Tensor, i int) error {
+func readItem(c *op.Context, out *op.Tensor, items []*op.Tensor, i int) error {
 	if err := checkItem(items, i); err != nil {
 		return err
 	}
+	c.MustClaim(items[i].Bytes())
 	out.SetLike(items[i])
 	out.Data = memory.Clone(items[i].Data)
 	return nil
@@ -91,7 +95,7 @@ func (p createArray) Infer(_, out []*op.Tensor) error {
 }
 
 func (p createArray) Run(_ *op.Context, _, out []*op.Tensor) error {
-	setArray(out[0], p.dtype, nil)
+	setArray(out[0], p.dtype, nil, 0)
 	return nil
 }
 
@@ -112,7 +116,7 @@ func (writeToArray) Infer(in, out []*op.Tensor) error {
 	return inferFromArray(out[0], in[2])
 }
 
-func (writeToArray) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (writeToArray) Run(c *op.Context, in, out []*op.Tensor) error {
 	old, i, err := itemsAndIndex(in)
 	if err != nil {
 		return err
@@ -120,12 +124,22 @@ func (writeToArray) Run(_ *op.Context, in, out []*op.Tensor) error {
 	if i < 0 || i-len(old) > maxGap {
 		return op.ShapeErrorf("index %d is out of range for a write to an array of %d tensors", i, len(old))
 	}
-	items := make([]*op.Tensor, max(len(old), i+1))
-	for gap := copy(items, old); gap < i; gap++ {
-		items[gap] = unwritten
+	added := itemBytes(in[2]) + int64(max(i-len(old), 0))*itemBytes(unwritten)
+	c.MustClaim(added)
+	items, bytes := old, in[0].Bytes()+added
+	// Appending shares the old array's list, which keeps a loop linear, unless another write has.
+	if i < len(old) || len(old) < cap(old) && old[:len(old)+1][len(old)] != nil {
+		c.MustClaim(int64(len(old) * memory.SizeOf[*op.Tensor]()))
+		items = slices.Clone(old)
+	}
+	if i < len(old) {
+		bytes -= itemBytes(old[i])
+	}
+	for len(items) <= i {
+		items = append(items, unwritten)
 	}
 	items[i] = in[2].Clone()
-	setArray(out[0], in[2].DType, items)
+	setArray(out[0], in[2].DType, items, bytes)
 	return nil
 }
 
@@ -149,7 +163,7 @@ func attachReadFromArray(a *op.Attacher) op.Operator {
 
 func (readFromArray) Infer(in, out []*op.Tensor) error { return inferFromArray(out[0], in[0]) }
 
-func (readFromArray) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (readFromArray) Run(c *op.Context, in, out []*op.Tensor) error {
 	items, i, err := itemsAndIndex(in)
 	if err != nil {
 		return err
@@ -157,7 +171,7 @@ func (readFromArray) Run(_ *op.Context, in, out []*op.Tensor) error {
 	if i < 0 && i >= -len(items) {
 		i += len(items)
 	}
-	return readItem(out[0], items, i)
+	return readItem(c, out[0], items, i)
 }
 
 type arrayLength struct{ onArrays }
@@ -211,7 +225,7 @@ func (p *arrayToTensor) Run(c *op.Context, in, out []*op.Tensor) error {
 	var joined op.Tensor
 	axis, err := p.describe(&joined, items)
 	if err == nil {
-		err = out[0].Allocate(joined.DType, joined.Shape...)
+		err = out[0].Allocate(c, joined.DType, joined.Shape...)
 	}
 	if err != nil {
 		return err
@@ -220,7 +234,7 @@ func (p *arrayToTensor) Run(c *op.Context, in, out []*op.Tensor) error {
 	if out[1] == nil {
 		return nil
 	}
-	if err := out[1].Allocate(tensor.Int32, len(items)); err != nil {
+	if err := out[1].Allocate(c, tensor.Int32, len(items)); err != nil {
 		return err
 	}
 	for i, item := range items {

@@ -49,7 +49,7 @@ func inferCopy(out, x *op.Tensor) error {
 
 func runCopy(c *op.Context, out, x *op.Tensor) {
 	if x.List {
-		setArray(out, x.DType, x.Items)
+		setArray(out, x.DType, x.Items, x.ItemBytes)
 		return
 	}
 	copyDense(c, out, x)

@@ -75,12 +75,7 @@ func product(a, b int) (int, error) {
 	return a * b, nil
 }
 
-func checkRank(rank int) error {
-	if rank > op.MaxRank {
-		return op.ShapeErrorf("rank %d is above the limit of %d", rank, op.MaxRank)
-	}
-	return nil
-}
+func checkRank(rank int) error { return op.CheckRank(rank, op.MaxRank) }
 
 // text formats a list for an error. Unlike fmt, it lets the list stay on the stack.
 func text(list []int) string { return tensor.Shape(list).String() }

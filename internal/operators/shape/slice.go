@@ -1,6 +1,9 @@
 package shape
 
-import "github.com/tholepin/thole/internal/op"
+import (
+	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/op"
+)
 
 const endsLimit = "With a negative step, an end of -1 reaches the first element in a legacy graph, as in Paddle 2, " +
 	"and selects nothing in a PIR graph, as in Paddle 3."
@@ -55,7 +58,7 @@ func (s *slice) Infer(in, out []*op.Tensor) error {
 
 func (s *slice) Run(c *op.Context, in, out []*op.Tensor) error {
 	if in[0].List {
-		return s.runOnArray(in, out[0])
+		return s.runOnArray(c, in, out[0])
 	}
 	var w window
 	if err := s.resolve(&w, in, in[0].Shape); err != nil {
@@ -66,7 +69,7 @@ func (s *slice) Run(c *op.Context, in, out []*op.Tensor) error {
 }
 
 // runOnArray gives an item if the array's one axis is dropped, and otherwise an array.
-func (s *slice) runOnArray(in []*op.Tensor, out *op.Tensor) error {
+func (s *slice) runOnArray(c *op.Context, in []*op.Tensor, out *op.Tensor) error {
 	var w window
 	array := in[0]
 	if err := s.resolve(&w, in, []int{len(array.Items)}); err != nil {
@@ -74,13 +77,15 @@ func (s *slice) runOnArray(in []*op.Tensor, out *op.Tensor) error {
 	}
 	along := w.intervals[0]
 	if w.dropped.has(0) {
-		return readItem(out, array.Items, along.start)
+		return readItem(c, out, array.Items, along.start)
 	}
-	items := make([]*op.Tensor, along.n)
+	c.MustClaim(int64(along.n * memory.SizeOf[*op.Tensor]()))
+	items, bytes := make([]*op.Tensor, along.n), int64(0)
 	for i := range items {
 		items[i] = array.Items[along.start+i*along.step]
+		bytes += itemBytes(items[i])
 	}
-	setArray(out, array.DType, items)
+	setArray(out, array.DType, items, bytes)
 	return nil
 }
 
