@@ -19,7 +19,8 @@ import (
 // pirLoop writes a loop that carries one value, which its body knows as -result.
 func pirLoop(result, condition, carried int, body ...string) string {
 	return strings.TrimSuffix(pirOp("1.while", result, []int{condition, carried}), "}") +
-		fmt.Sprintf(`,"regions":[{"#":"r","blocks":[{"#":"b","args":[{"#":%d,"TT":{"#":"NULL"}}],"ops":[%s]}]}]}`, -result, strings.Join(body, ","))
+		fmt.Sprintf(`,"regions":[{"#":"r","blocks":[{"#":"b","args":[{"#":%d,"TT":%s}],"ops":[%s]}]}]}`,
+			-result, pirMatrix, strings.Join(body, ","))
 }
 
 func pirYield(values ...int) string { return pirOp("2.yield", 0, values) }
@@ -92,6 +93,7 @@ func TestMemoryIsRefusedBeforeItIsAllocated(t *testing.T) {
 	const most = 1 << 20
 	// Value 4 has 400 KB, so that only several such tensors are above the limit.
 	wide := pirFull(3, "[100000]", 1) + "," + pirOp("1.add", 4, []int{1, 3})
+	pair := `{"#":"0.combine","I":[{"%":-2},{"%":-2}],"O":[{"%":3,"TT":{"#":"0.t_vec","D":[` + pirMatrix + "," + pirMatrix + "]}}]}"
 	var terms []string
 	for id := 10; id < 40; id += 2 {
 		terms = append(terms, pirOp("1.sin", id+1, []int{id}), pirOp("1.multiply", id+2, []int{id + 1, id + 1}))
@@ -103,7 +105,7 @@ func TestMemoryIsRefusedBeforeItIsAllocated(t *testing.T) {
 		"the outputs":       onX(wide, pirOp("1.sin", 2, []int{4}), fetch("a", 1, 2), fetch("b", 2, 2)),
 		"scratch memory":    onX(wide, pirOp("1.argsort", 2, []int{4})),
 		"shapes from data":  onX(wide, pirOp("1.nonzero", 2, []int{4})),
-		"a loop that grows": onX(pirLoop(2, 1, 1, pirOp("0.combine", 3, []int{-2, -2}), pirOp("1.concat", 4, []int{3, 0}), pirOp("1.max", 5, []int{4, 0}), pirYield(5, 4))),
+		"a loop that grows": onX(pirLoop(2, 1, 1, pair, pirOp("1.concat", 4, []int{3, 0}), pirOp("1.max", 5, []int{4, 0}), pirYield(5, 4))),
 	} {
 		for _, passes := range [][]thole.Option{nil, {thole.WithoutPasses()}} {
 			var err error
@@ -118,8 +120,8 @@ func TestMemoryIsRefusedBeforeItIsAllocated(t *testing.T) {
 	_, err := load(t, onX(wide, pirOp("1.sin", 10, []int{4}), strings.Join(terms, ","), pirOp("1.sin", 2, []int{40})),
 		thole.WithLimits(thole.Limits{Memory: 2 * most})).Run(t.Context(), single(1))
 	assert.NoError(t, err, "memory that is reused counts once")
-	_, err = load(t, onX(pirFull(3, "[20000,20000]", 1), pirFull(4, "[100,1,1]", 1), pirOp("1.add", 2, []int{3, 4}))).Run(t.Context(), single(1))
-	assert.Error(t, err, "by default")
+	_, err = load(t, onX(pirFull(3, "[10000,10000]", 1), pirFull(4, "[100,1,1]", 1), pirOp("1.add", 2, []int{3, 4}))).Run(t.Context(), single(1))
+	assert.ErrorContains(t, err, "[100,10000,10000]", "by default")
 }
 
 func TestALoadFoldsOnlyWithinTheLimit(t *testing.T) {

@@ -18,6 +18,8 @@ import (
 	"github.com/tholepin/thole/tensor"
 )
 
+const pirMatrix = `{"#":"0.t_dtensor","D":[{"#":"0.t_f32"},[-1,2],"NCHW",[],0]}`
+
 // pirOp writes one operator of a PIR graph. Its result, unless that is 0, is a float32 matrix.
 func pirOp(name string, result int, operands []int, attrs ...string) string {
 	var in []string
@@ -26,7 +28,7 @@ func pirOp(name string, result int, operands []int, attrs ...string) string {
 	}
 	out := ""
 	if result != 0 {
-		out = fmt.Sprintf(`{"%%":%d,"TT":{"#":"0.t_dtensor","D":[{"#":"0.t_f32"},[-1,2],"NCHW",[],0]}}`, result)
+		out = fmt.Sprintf(`{"%%":%d,"TT":%s}`, result, pirMatrix)
 	}
 	return fmt.Sprintf(`{"#":%q,"A":[%s],"I":[%s],"O":[%s]}`, name, strings.Join(attrs, ","), strings.Join(in, ","), out)
 }

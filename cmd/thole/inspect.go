@@ -13,6 +13,7 @@ import (
 
 func inspectCommand() *cobra.Command {
 	var asJSON bool
+	var limits limitFlag
 	command := &cobra.Command{
 		Use:   "inspect MODEL",
 		Short: "List a model's inputs, outputs and operators; no weights are needed",
@@ -22,7 +23,7 @@ func inspectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			summary, err := thole.Inspect(path)
+			summary, err := thole.Inspect(path, limits.option())
 			if err != nil {
 				return err
 			}
@@ -39,6 +40,7 @@ func inspectCommand() *cobra.Command {
 		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	limits.register(command.Flags())
 	return command
 }
 

@@ -15,12 +15,14 @@ type modelFlags struct {
 	threads  int
 	backend  string
 	noPasses bool
+	limits   limitFlag
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&f.threads, "threads", 0, "use at most `N` threads (default: every core)")
 	flags.StringVar(&f.backend, "backend", "", "force the kernels `NAME`: avx512, avx2, neon or purego (default: the best)")
 	flags.BoolVar(&f.noPasses, "no-passes", false, "run each operator as it stands in the file, with no folding or fusing")
+	f.limits.register(flags)
 }
 
 // apply limits the threads of the whole process, its garbage collector's included, and returns the
@@ -32,7 +34,7 @@ func (f *modelFlags) apply() ([]thole.Option, error) {
 	if 0 < f.threads && f.threads < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(f.threads)
 	}
-	options := []thole.Option{thole.WithThreads(f.threads), thole.WithBackend(f.backend)}
+	options := []thole.Option{thole.WithThreads(f.threads), thole.WithBackend(f.backend), f.limits.option()}
 	if f.noPasses {
 		options = append(options, thole.WithoutPasses())
 	}

@@ -91,8 +91,8 @@ func Multiply(c *op.Context, p Product) {
 		b.blocks = memory.CeilDiv(b.blocks, c.Threads()) * c.Threads()
 	}
 	b.blocks = min(b.blocks, c.Kernels.Panels(p.Cols))
-	cost := int64(rows/b.units+loadCost) * int64(p.Depth+op.CostStream) * int64(memory.CeilDiv(p.Cols, b.blocks))
-	op.Parallel(c, b.blocks*b.units, int(min(cost, op.CostWhole)), b, func(c *op.Context, b *blocking, lo, hi int) {
+	cost := op.Cost(rows/b.units+loadCost, p.Depth+op.CostStream, memory.CeilDiv(p.Cols, b.blocks))
+	op.Parallel(c, b.blocks*b.units, cost, b, func(c *op.Context, b *blocking, lo, hi int) {
 		for block := lo / b.units; block*b.units < hi; block++ {
 			b.run(c, block, max(lo-block*b.units, 0), min(hi-block*b.units, b.units))
 		}
@@ -160,7 +160,7 @@ func (b *blocking) run(c *op.Context, block, lo, hi int) {
 	}
 	g.C = b.C[cStart:]
 
-	for ; g.BFirst < b.Depth; g.BFirst += b.depthStep {
+	for ; g.BFirst < b.Depth && (g.BFirst == 0 || c.Err() == nil); g.BFirst += b.depthStep {
 		last := min(g.BFirst+b.depthStep, b.Depth)
 		if len(b.Taps) > 0 {
 			g.Run = b.Depth / len(b.Taps)

@@ -55,6 +55,12 @@ type Counter interface {
 	FLOPs(in, out []*Tensor) float64
 }
 
+// Laborious marks an operator whose work can be out of all proportion to its tensors, and that is
+// no Counter. It is never folded, because a load cannot be cancelled.
+type Laborious interface {
+	Laborious()
+}
+
 // Spatial is an operator that can work on feature maps stored channels-last.
 type Spatial interface {
 	// ChannelsLast describes the operator that does to NHWC maps what this one does to NCHW maps

@@ -100,6 +100,16 @@ func (c *Context) Poll() {
 	}
 }
 
+// PollEvery is the number of simple steps between two polls: some tens of microseconds.
+const PollEvery = 1 << 14
+
+// PollAt is Poll for step i of a loop whose steps are too short to poll at each.
+func (c *Context) PollAt(i int) {
+	if uint(i)%PollEvery == PollEvery-1 {
+		c.Poll()
+	}
+}
+
 // yieldInTime gives way to other goroutines now and then. After 10 ms the scheduler would force
 // that, by taking the P from under a kernel, and would then watch the process closely for a while.
 func (c *Context) yieldInTime() {

@@ -39,10 +39,10 @@ func Attach(node *graph.Node, isRead func(*graph.Value) bool) (*Node, error) {
 	a := &Attacher{node: node, definition: definition}
 	operator := definition.Attach(a)
 	for slot, values := range node.Outputs {
-		for _, value := range values {
-			if value != nil && isRead(value) && !slices.Contains(a.out, value) {
-				a.Failf("output %s is not implemented", slot)
-			}
+		// A slot is attached whole or not at all.
+		i := slices.IndexFunc(values, func(value *graph.Value) bool { return value != nil && isRead(value) })
+		if i >= 0 && !slices.Contains(a.out, values[i]) {
+			a.Failf("output %s is not implemented", slot)
 		}
 	}
 	attached := &Node{Name: name, Operator: operator, In: a.in, Out: a.out, Types: definition.Types, mayBeUnset: a.mayBeUnset}

@@ -115,10 +115,16 @@ func (t *Tensor) Scalar() (Number, error) {
 	return t.At(0), nil
 }
 
+// mostInts bounds a list, which grows outside any count of memory.
+const mostInts = 1 << 20
+
 // Ints appends t's elements to dst.
 func (t *Tensor) Ints(dst []int) ([]int, error) {
 	if !t.Known() {
 		return nil, ErrNeedsData
+	}
+	if len(dst)+t.Len() > mostInts {
+		return nil, ShapeErrorf("%s is too long for a list of sizes or axes", t.String())
 	}
 	for i := range t.Len() {
 		dst = append(dst, t.At(i).Index())

@@ -31,14 +31,43 @@ const (
 // The job holds all that run needs, so that run need not be a closure, which would allocate. It is
 // shared between threads. run uses the context it is given, in which Parallel runs serially.
 func Parallel[J any](c *Context, n, cost int, job J, run func(c *Context, job *J, lo, hi int)) {
+	t := taskFor[J](c)
+	t.job, t.run = job, run
+	t.spread(c, n, cost)
+}
+
+// Worker is a job that has the function for Parallel as a method.
+type Worker interface {
+	Work(c *Context, lo, hi int)
+}
+
+// Share is Parallel for a job of a generic type. In generic code even a named function is a
+// closure, and would allocate, while a method does not.
+func Share[J any, W interface {
+	*J
+	Worker
+}](c *Context, n, cost int, job J) {
+	t := taskFor[J](c)
+	t.job, t.worker = job, W(&t.job)
+	t.spread(c, n, cost)
+}
+
+// Cost returns the product of its factors as a cost for Parallel, without overflow.
+func Cost(factors ...int) int {
+	product := 1.0
+	for _, factor := range factors {
+		product *= float64(factor)
+	}
+	return int(min(product, CostWhole))
+}
+
+func (t *task[J]) spread(c *Context, n, cost int) {
+	t.n, t.busy = n, true
+	defer t.finish()
 	if n <= 0 {
 		return
 	}
-	t := taskFor[J](c)
-	t.job, t.run, t.n, t.busy = job, run, n, true
-	defer t.finish()
-
-	total := int64(n) * int64(max(cost, 1))
+	total := int64(n) * int64(min(max(cost, 1), CostWhole))
 	c.spent += total
 	pieces, width := total/longestPiece+1, 1
 	if most := min(int64(n), total/shortestPiece); c.Threads() > 1 && most > 1 && c.spent >= wakeCost {
@@ -49,16 +78,12 @@ func Parallel[J any](c *Context, n, cost int, job J, run func(c *Context, job *J
 	}
 	t.pieces = int(min(pieces, int64(n)))
 	if c.team == nil {
-		for piece := range t.pieces {
-			t.do(c, piece)
-		}
+		t.doAll(c)
 		return
 	}
 	c.prepareSeats(width)
 	if width == 1 {
-		for piece := range t.pieces {
-			t.do(c.seats[0], piece)
-		}
+		t.doAll(c.seats[0])
 		return
 	}
 	c.team.Run(t, t.pieces, width)
@@ -72,6 +97,7 @@ type task[J any] struct {
 	owner     *Context
 	job       J
 	run       func(c *Context, job *J, lo, hi int)
+	worker    Worker // in place of run
 	n, pieces int
 	failure   atomic.Pointer[any]
 	busy      bool
@@ -100,7 +126,7 @@ func taskFor[J any](c *Context) *task[J] {
 // finish forgets the job, which points into the caller's tensors.
 func (t *task[J]) finish() {
 	var none J
-	t.job, t.busy = none, false
+	t.job, t.worker, t.busy = none, nil, false
 }
 
 // Do implements workers.Job. A panic is carried to the goroutine that called Parallel.
@@ -111,17 +137,27 @@ func (t *task[J]) Do(seat, piece int) {
 			t.failure.Store(&failure)
 		}
 	}()
-	t.do(t.owner.seats[seat], piece)
+	if c := t.owner.seats[seat]; c.Err() == nil {
+		t.do(c, piece)
+	}
+}
+
+func (t *task[J]) doAll(c *Context) {
+	for piece := 0; piece < t.pieces && c.Err() == nil; piece++ {
+		t.do(c, piece)
+	}
 }
 
 func (t *task[J]) do(c *Context, piece int) {
-	if c.Err() != nil {
-		return
-	}
 	if t.pieces > 1 {
 		c.yieldInTime()
 	}
 	defer c.Release(c.Mark())
 	n, pieces := int64(t.n), int64(t.pieces)
-	t.run(c, &t.job, int(n*int64(piece)/pieces), int(n*int64(piece+1)/pieces))
+	lo, hi := int(n*int64(piece)/pieces), int(n*int64(piece+1)/pieces)
+	if t.worker != nil {
+		t.worker.Work(c, lo, hi)
+	} else {
+		t.run(c, &t.job, lo, hi)
+	}
 }

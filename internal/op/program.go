@@ -67,7 +67,11 @@ func bind(block *graph.Block) (*Program, error) {
 }
 
 func (n *Node) bindBodies(blocks []*graph.Block) error {
+	if len(blocks) == 0 {
+		return nil
+	}
 	var captured []*graph.Value
+	seen := map[*graph.Value]bool{}
 	for _, block := range blocks {
 		body, err := bind(block)
 		if err != nil {
@@ -75,8 +79,8 @@ func (n *Node) bindBodies(blocks []*graph.Block) error {
 		}
 		n.Bodies = append(n.Bodies, body)
 		for _, value := range body.freeValues() {
-			if !slices.Contains(captured, value) {
-				captured = append(captured, value)
+			if !seen[value] {
+				captured, seen[value] = append(captured, value), true
 			}
 		}
 	}

@@ -25,6 +25,9 @@ var usualGraphNames = []string{
 // findGraph returns the path of the graph file.
 func (s Source) findGraph() (string, error) {
 	info, err := fs.Stat(s.files, s.path)
+	if err != nil && strings.HasPrefix(s.path, "hf:") {
+		err = missingError("no such file; a model's name must be downloaded first: pass it to hub.Pull, and load the folder that it returns")
+	}
 	if err != nil {
 		return "", s.fault(s.path, err)
 	}

@@ -166,3 +166,9 @@ func TestOnlyRegularFilesAreRead(t *testing.T) {
 	_, err := source.Read()
 	requireFault(t, err, "pipe", "not a regular file")
 }
+
+func TestANameInPlaceOfAPathSaysWhatToDo(t *testing.T) {
+	_, err := FromOS("hf:owner/name").Read()
+	require.ErrorIs(t, err, fs.ErrNotExist)
+	require.ErrorContains(t, err, "hub.Pull")
+}

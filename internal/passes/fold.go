@@ -27,6 +27,14 @@ func foldConstants(e *editor) {
 	}
 }
 
+// takesLong reports whether the node had better wait for a run, which can be cancelled.
+func takesLong(node *op.Node, in, out []*op.Tensor) bool {
+	const mostFLOPs = 1 << 32
+	counter, counts := node.Operator.(op.Counter)
+	_, laborious := node.Operator.(op.Laborious)
+	return laborious || counts && counter.FLOPs(in, out) > mostFLOPs
+}
+
 // evaluate returns nil if the node is not one to fold.
 func evaluate(c *op.Context, node *op.Node) []*tensor.Tensor {
 	budget := int64(foldedSlack)
@@ -44,7 +52,7 @@ func evaluate(c *op.Context, node *op.Node) []*tensor.Tensor {
 			out[i] = new(op.Tensor)
 		}
 	}
-	if node.Infer(in, out) != nil {
+	if node.Infer(in, out) != nil || takesLong(node, in, out) {
 		return nil
 	}
 	for _, t := range out {

@@ -67,7 +67,8 @@ func isOpen(tail op.Tail) bool {
 
 // absorb extends the tail for as long as the node's only reader fits in it.
 func (e *editor) absorb(node *op.Node, producer op.Producer, channels op.Channels, tail op.Tail) {
-	for {
+	const longest = 32 // The name grows with each, and is copied.
+	for range longest {
 		next := e.onlyReader(node.Out[0])
 		if next == nil || !extend(&tail, next, node.Out[0], channels) {
 			break

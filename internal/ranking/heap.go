@@ -1,24 +1,29 @@
 package ranking
 
+import "github.com/tholepin/thole/internal/op"
+
 // SortFirst moves the best k entries to the front in order, with ties as std::partial_sort leaves
 // them.
-func SortFirst(entries []Entry, k int) {
+func SortFirst(c *op.Context, entries []Entry, k int) {
 	if k == 0 {
 		return
 	}
-	heapOfBest(entries, k)
+	heapOfBest(c, entries, k)
 	for end := k - 1; end > 0; end-- {
+		c.PollAt(end)
 		exchangeRoot(entries[:end], &entries[end])
 	}
 }
 
 // heapOfBest gathers the best k entries at the front, as a heap with the worst of them at its root.
-func heapOfBest(entries []Entry, k int) {
+func heapOfBest(c *op.Context, entries []Entry, k int) {
 	heap := entries[:k]
 	for parent := k/2 - 1; parent >= 0; parent-- {
+		c.PollAt(parent)
 		sink(heap, parent, heap[parent])
 	}
 	for i := k; i < len(entries); i++ {
+		c.PollAt(i)
 		if entries[i].Key < heap[0].Key {
 			exchangeRoot(heap, &entries[i])
 		}

@@ -1,56 +1,64 @@
 package ranking
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/tholepin/thole/internal/op"
+)
 
 // Sort sorts entries by key, with ties as std::sort leaves them.
-func Sort(entries []Entry) {
-	sortCoarsely(entries, depthLimit(entries))
-	insertionSort(entries)
+func Sort(c *op.Context, entries []Entry) {
+	sortCoarsely(c, entries, depthLimit(entries))
+	insertionSort(c, entries)
 }
 
 // depthLimit is the number of partitions after which a heap takes over.
 func depthLimit(entries []Entry) int { return 2 * (bits.Len(uint(len(entries))) - 1) }
 
 // sortCoarsely leaves short runs unsorted, each in its final range.
-func sortCoarsely(entries []Entry, depth int) {
+func sortCoarsely(c *op.Context, entries []Entry, depth int) {
 	const shortRun = 16
 	for ; len(entries) > shortRun; depth-- {
 		if depth == 0 {
-			SortFirst(entries, len(entries))
+			SortFirst(c, entries, len(entries))
 			return
 		}
-		cut := partition(entries)
-		sortCoarsely(entries[cut:], depth-1)
+		if len(entries) > op.PollEvery {
+			c.Poll()
+		}
+		cut := partition(c, entries)
+		sortCoarsely(c, entries[cut:], depth-1)
 		entries = entries[:cut]
 	}
 }
 
 // Select moves the entry of rank n to index n, with none worse before it and none better after it,
 // as std::nth_element does.
-func Select(entries []Entry, n int) {
+func Select(c *op.Context, entries []Entry, n int) {
 	const shortRun = 3
 	for depth := depthLimit(entries); len(entries) > shortRun; depth-- {
 		if depth == 0 {
-			heapOfBest(entries, n+1)
+			heapOfBest(c, entries, n+1)
 			entries[0], entries[n] = entries[n], entries[0]
 			return
 		}
-		if cut := partition(entries); cut <= n {
+		if cut := partition(c, entries); cut <= n {
 			entries, n = entries[cut:], n-cut
 		} else {
 			entries = entries[:cut]
 		}
 	}
-	insertionSort(entries)
+	insertionSort(c, entries)
 }
 
 // partition splits at least four entries around a median of three, and returns where the worse part
 // starts.
-func partition(entries []Entry) int {
+func partition(c *op.Context, entries []Entry) int {
 	median := medianOf(entries, 1, len(entries)/2, len(entries)-1)
 	entries[0], entries[median] = entries[median], entries[0]
 	pivot := entries[0].Key
-	for left, right := 1, len(entries)-1; ; left, right = left+1, right-1 {
+	for left, right, swaps := 1, len(entries)-1, 0; ; left, right, swaps = left+1, right-1, swaps+1 {
+		c.PollAt(swaps)
 		for entries[left].Key < pivot {
 			left++
 		}
@@ -79,8 +87,9 @@ func medianOf(entries []Entry, first, middle, last int) int {
 	}
 }
 
-func insertionSort(entries []Entry) {
+func insertionSort(c *op.Context, entries []Entry) {
 	for i, entry := range entries {
+		c.PollAt(i)
 		for ; i > 0 && entry.Key < entries[i-1].Key; i-- {
 			entries[i] = entries[i-1]
 		}

@@ -2,7 +2,7 @@
 //
 // Paddle leaves ties to the unstable algorithms of the GNU C++ library, and models pass on the
 // indices that come out. The functions here take the same decisions as those algorithms, so their
-// thresholds and pivots are not free to change.
+// thresholds and pivots are not free to change. They poll the context, and so may op.Refuse.
 package ranking
 
 import (
@@ -35,8 +35,11 @@ func Key[T op.Real](value T) int64 {
 }
 
 // Stable sorts entries by key and then by index.
-func Stable(entries []Entry) {
+func Stable(c *op.Context, entries []Entry) {
+	comparisons := 0
 	slices.SortFunc(entries, func(a, b Entry) int {
+		comparisons++
+		c.PollAt(comparisons)
 		if a.Key != b.Key {
 			return cmp.Compare(a.Key, b.Key)
 		}
@@ -46,14 +49,14 @@ func Stable(entries []Entry) {
 
 // StableFirst returns the first k entries of Stable's order, or all of them if k is negative. It
 // sorts no others, and overwrites entries.
-func StableFirst(entries []Entry, k int) []Entry {
+func StableFirst(c *op.Context, entries []Entry, k int) []Entry {
 	if k < 0 || k >= len(entries) {
-		Stable(entries)
+		Stable(c, entries)
 		return entries
 	}
-	Select(entries, k)
+	Select(c, entries, k)
 	worst := entries[k].Key
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Key > worst })
-	Stable(entries)
+	Stable(c, entries)
 	return entries[:k]
 }

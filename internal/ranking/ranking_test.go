@@ -2,6 +2,7 @@ package ranking_test
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/ranking"
 )
 
@@ -37,6 +39,7 @@ func keys(entries []ranking.Entry) []int64 {
 }
 
 func TestOrdersAgreeWithAStableSort(t *testing.T) {
+	c := op.NewContext(nil)
 	rapid.Check(t, func(t *rapid.T) {
 		var entries []ranking.Entry
 		for i := range rapid.IntRange(1, 300).Draw(t, "length") {
@@ -44,20 +47,43 @@ func TestOrdersAgreeWithAStableSort(t *testing.T) {
 		}
 		k := rapid.IntRange(0, len(entries)-1).Draw(t, "k")
 		want := slices.SortedStableFunc(slices.Values(entries), byKey)
-		after := func(arrange func([]ranking.Entry)) []ranking.Entry {
+		after := func(arrange func(*op.Context, []ranking.Entry)) []ranking.Entry {
 			got := slices.Clone(entries)
-			arrange(got)
+			arrange(c, got)
 			restored := slices.SortedFunc(slices.Values(got), func(a, b ranking.Entry) int { return a.Index - b.Index })
 			require.Equal(t, entries, restored, "entries were lost")
 			return got
 		}
 
 		require.Equal(t, want, after(ranking.Stable))
-		require.Equal(t, want[:k], ranking.StableFirst(slices.Clone(entries), k))
+		require.Equal(t, want[:k], ranking.StableFirst(c, slices.Clone(entries), k))
 		require.Equal(t, keys(want), keys(after(ranking.Sort)))
-		require.Equal(t, keys(want[:k]), keys(after(func(e []ranking.Entry) { ranking.SortFirst(e, k) })[:k]))
-		selected := after(func(e []ranking.Entry) { ranking.Select(e, k) })
+		require.Equal(t, keys(want[:k]), keys(after(func(c *op.Context, e []ranking.Entry) { ranking.SortFirst(c, e, k) })[:k]))
+		selected := after(func(c *op.Context, e []ranking.Entry) { ranking.Select(c, e, k) })
 		slices.SortFunc(selected[:k], byKey)
 		require.Equal(t, keys(want[:k+1]), keys(selected[:k+1]))
 	})
+}
+
+func TestCancellingEndsEachOrder(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	c, err := op.Borrow(ctx, nil, 1)
+	require.NoError(t, err)
+	defer c.Return()
+	cancel()
+	const n = 16 * op.PollEvery
+	for name, arrange := range map[string]func(*op.Context, []ranking.Entry){
+		"Sort": ranking.Sort, "Stable": ranking.Stable,
+		"SortFirst": func(c *op.Context, e []ranking.Entry) { ranking.SortFirst(c, e, 5) },
+		"Select":    func(c *op.Context, e []ranking.Entry) { ranking.Select(c, e, n/2) },
+	} {
+		entries := make([]ranking.Entry, n)
+		for i := range entries {
+			entries[i].Key = int64(i) * 7919 % n
+		}
+		func() {
+			defer func() { assert.ErrorIs(t, op.Recovered(recover()), context.Canceled, name) }()
+			arrange(c, entries)
+		}()
+	}
 }

@@ -167,3 +167,18 @@ func copyTiles(c *op.Context, t *tiling, lo, hi int) {
 		}
 	}
 }
+
+// Permute writes to dst the dense tensor src, of the given shape, with its axes reordered: axis i
+// of dst is axis perm[i] of src. The two must not overlap. It uses c's threads and does not allocate.
+func Permute(c *op.Context, dst, src []byte, elementSize int, shape, perm []int) {
+	var permuted [op.MaxRank]int
+	for i, axis := range perm {
+		permuted[i] = shape[axis]
+	}
+	b := Block{Dst: dst, Src: src, Size: elementSize}
+	to, from := Dense(permuted[:len(perm)], 0), Dense(shape, 0)
+	for i, axis := range perm {
+		b.Add(shape[axis], to[i], from[axis])
+	}
+	b.Copy(c)
+}

@@ -95,6 +95,8 @@ func (s *sequence) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
+func (*sequence) Laborious() {}
+
 func (s *sequence) Run(c *op.Context, in, out []*op.Tensor) error {
 	f := s.borrow()
 	defer s.release(f)
@@ -115,6 +117,7 @@ func (s *sequence) Run(c *op.Context, in, out []*op.Tensor) error {
 			return err
 		}
 		c.Release(mark)
+		c.Poll()
 	}
 	return nil
 }

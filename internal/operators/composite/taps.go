@@ -1,7 +1,6 @@
 package composite
 
 import (
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/window"
@@ -57,11 +56,11 @@ func moveTaps(c *op.Context, axis window.Axis, volume, stacks *op.Tensor, adds b
 func moveTapsOf[T op.Float](c *op.Context, axis window.Axis, volume, stacks *op.Tensor, adds bool) {
 	s := volume.Shape
 	j := tapJob[T]{axis, op.Data[T](volume), op.Data[T](stacks), s[1], s[2], stacks.Shape[1], s[3:].Len(), adds}
-	cost := generic.Cost(j.positions, axis.Size, j.plane, op.CostStream)
-	generic.Parallel(c, s[:2].Len(), cost, j, moveChannels[float32], moveChannels[float64])
+	cost := op.Cost(j.positions, axis.Size, j.plane, op.CostStream)
+	op.Share(c, s[:2].Len(), cost, j)
 }
 
-func moveChannels[T op.Float](_ *op.Context, j *tapJob[T], lo, hi int) {
+func (j *tapJob[T]) Work(_ *op.Context, lo, hi int) {
 	for item := lo; item < hi; item++ {
 		sample, channel := item/j.channels, item%j.channels
 		volume := j.volume[item*j.depth*j.plane:][:j.depth*j.plane]

@@ -59,12 +59,12 @@ func (s *sized[T]) crowded(others []sized[T], threshold, extra T) bool {
 
 // bestInPlace uses entries to list the best detections, at most limit, in the order of found.
 // Paddle compares these scores as float32 whatever their type.
-func bestInPlace(entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
+func bestInPlace(c *op.Context, entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
 	for i := range found {
 		entries[i] = ranking.Entry{Key: ^ranking.Key(float32(found[i].score)), Index: i}
 	}
 	if atMost(len(entries), limit) < len(entries) {
-		entries = ranking.StableFirst(entries, limit)
+		entries = ranking.StableFirst(c, entries, limit)
 		slices.SortFunc(entries, func(a, b ranking.Entry) int { return a.Index - b.Index })
 	}
 	return entries

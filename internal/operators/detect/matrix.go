@@ -65,11 +65,11 @@ func lesser[T op.Float](least, next T) T {
 }
 
 // bestByScore uses entries to list the best detections, at most limit, best first.
-func bestByScore(entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
+func bestByScore(c *op.Context, entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
 	for i := range found {
 		entries[i] = ranking.Entry{Key: ^ranking.Key(found[i].score), Index: i}
 	}
 	count := atMost(len(entries), limit)
-	ranking.SortFirst(entries, count)
+	ranking.SortFirst(c, entries, count)
 	return entries[:count]
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // mostPriors bounds the boxes of one cell, which a few small attributes could make very many.
-const mostPriors = 1 << 16
+const mostPriors = 1 << 10
 
 // prior is one of the boxes that every cell of a feature map has, in pixels of the image.
 type prior struct {
@@ -156,14 +156,14 @@ func (p *priorBox) Infer(in, out []*op.Tensor) error {
 
 func (p *priorBox) Run(c *op.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float32 {
-		layPriors[float32](p, in, out)
+		layPriors[float32](c, p, in, out)
 	} else {
-		layPriors[float64](p, in, out)
+		layPriors[float64](c, p, in, out)
 	}
 	return nil
 }
 
-func layPriors[T op.Float](p *priorBox, in, out []*op.Tensor) {
+func layPriors[T op.Float](c *op.Context, p *priorBox, in, out []*op.Tensor) {
 	rows, columns := in[0].Shape[2], in[0].Shape[3]
 	height, width := T(in[1].Shape[2]), T(in[1].Shape[3])
 	stepW, stepH := T(p.stepW), T(p.stepH)
@@ -175,6 +175,7 @@ func layPriors[T op.Float](p *priorBox, in, out []*op.Tensor) {
 	for cell := range rows * columns {
 		x, y := product(T(cell%columns)+T(p.offset), stepW), product(T(cell/columns)+T(p.offset), stepH)
 		for i, prior := range p.priors {
+			c.PollAt(cell*len(p.priors) + i)
 			box := &boxes[cell*len(p.priors)+i]
 			box[0], box[2] = priorSpan(x, T(prior.width), width, cellSize, prior.density, prior.column)
 			box[1], box[3] = priorSpan(y, T(prior.height), height, cellSize, prior.density, prior.row)

@@ -47,6 +47,8 @@ func (r *roiAlign) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: &moved, Maps: []int{0}, Wanted: true}, true
 }
 
+func (*roiAlign) Laborious() {}
+
 // measure returns the width and height of a feature map, and its channels.
 func (r *roiAlign) measure(x *op.Tensor) (size [2]int, channels int) {
 	if r.channelsLast {

@@ -103,6 +103,7 @@ func (s *suppressor) Run(c *op.Context, in, out []*op.Tensor) error {
 	all, ends := op.Scratch[detection](c, most)[:0], op.Scratch[int](c, images+1)
 	ends[0] = 0
 	for i := range images {
+		c.Poll()
 		job.first, job.len = offsets[i], offsets[i+1]-offsets[i]
 		all = job.appendImage(c, all)
 		ends[i+1] = len(all)
@@ -139,9 +140,9 @@ func (s *search) appendImage(c *op.Context, all []detection) []detection {
 	}
 	best := op.Scratch[ranking.Entry](c, len(found))
 	if s.greedy != nil {
-		best = bestInPlace(best, found, s.perImage)
+		best = bestInPlace(c, best, found, s.perImage)
 	} else {
-		best = bestByScore(best, found, s.perImage)
+		best = bestByScore(c, best, found, s.perImage)
 	}
 	for _, entry := range best {
 		all = append(all, found[entry.Index])
@@ -174,10 +175,10 @@ func searchClasses[T op.Float](c *op.Context, s *search, lo, hi int) {
 			if s.ragged {
 				limit = -1
 			}
-			found = own.suppress(c, s.greedy, found, ranking.StableFirst(candidates, s.room), limit)
+			found = own.suppress(c, s.greedy, found, ranking.StableFirst(c, candidates, s.room), limit)
 		} else {
 			count := min(len(candidates), s.room)
-			ranking.SortFirst(candidates, count)
+			ranking.SortFirst(c, candidates, count)
 			found = own.decay(c, s.matrix, found, candidates[:count])
 		}
 		for i := range found {

@@ -12,6 +12,7 @@ import (
 func nonzeroPositions[T op.Real](c *op.Context, values []T) []int {
 	positions, count := op.Scratch[int](c, len(values)), 0
 	for i, value := range values {
+		c.PollAt(i)
 		// Storing first leaves no branch to mispredict.
 		positions[count] = i
 		if value != 0 {
@@ -96,6 +97,7 @@ func (whereIndex) Run(c *op.Context, in, out []*op.Tensor) error {
 	var tuple [op.MaxRank]int
 	coordinates, last := op.Data[int64](out[0]), 0
 	for i, position := range positions {
+		c.PollAt(i)
 		tuple[rank-1], last = tuple[rank-1]+position-last, position
 		for axis := rank - 1; axis > 0 && tuple[axis] >= x.Shape[axis]; axis-- {
 			tuple[axis-1], tuple[axis] = tuple[axis-1]+tuple[axis]/x.Shape[axis], tuple[axis]%x.Shape[axis]

@@ -95,8 +95,13 @@ func addRuns[T op.Real](c *op.Context, s selection, out *op.Tensor, values []byt
 	const shortestForKernel = 64
 	vector := out.DType == tensor.Float32 && s.run >= shortestForKernel
 	sums, terms, next := op.Data[T](out), memory.As[T](values), 0
+	poll := op.PollEvery
 	for block := range s.outer {
 		for _, position := range s.positions {
+			if next >= poll {
+				c.Poll()
+				poll = next + op.PollEvery
+			}
 			start := (block*s.length + position) * s.run
 			if vector {
 				run := out.Float32s()[start:][:s.run]

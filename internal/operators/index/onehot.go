@@ -48,6 +48,7 @@ func (o oneHot) Run(c *op.Context, in, out []*op.Tensor) error {
 	depth := out[0].Shape[out[0].Rank()-1]
 	clear(out[0].Data)
 	for row := range in[0].Len() {
+		c.PollAt(row)
 		switch id := in[0].At(row).Int; {
 		case id >= 0 && id < int64(depth):
 			out[0].Store(row*depth+int(id), op.IntNumber(1))

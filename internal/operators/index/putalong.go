@@ -82,6 +82,7 @@ func reduceInto[T op.Real](c *op.Context, p putAlongAxis, out *op.Tensor, values
 	elements, counts := op.Data[T](out), op.Scratch[int](c, out.Len())
 	clear(counts)
 	for i, value := range memory.As[T](values) {
+		c.PollAt(i)
 		element, count := &elements[positions[i]], &counts[positions[i]]
 		switch {
 		case *count == 0 && !p.includeSelf,

@@ -58,9 +58,7 @@ func search[T op.Real](c *op.Context, right bool, in []*op.Tensor, out *op.Tenso
 	count, length, _ := in[0].Around(in[0].Rank() - 1)
 	perLine := len(values) / count
 	for i, value := range values {
-		if i%checkEvery == 0 && c.Err() != nil {
-			return
-		}
+		c.PollAt(i)
 		line, place := lines[i/perLine*length:][:length], length
 		// Paddle puts NaN and both infinities at the end.
 		if math.Abs(float64(value)) <= math.MaxFloat64 {
@@ -72,6 +70,3 @@ func search[T op.Real](c *op.Context, right bool, in []*op.Tensor, out *op.Tenso
 		out.Store(i, op.IntNumber(int64(place)))
 	}
 }
-
-// checkEvery is the number of values between two looks at the request's context.
-const checkEvery = 1 << 12

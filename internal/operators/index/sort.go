@@ -2,7 +2,6 @@ package index
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/ranking"
@@ -14,7 +13,7 @@ type sorter struct {
 	axis       int
 	descending bool
 	// arrange moves the k entries that are wanted to the front.
-	arrange func(entries []ranking.Entry, k int)
+	arrange func(c *op.Context, entries []ranking.Entry, k int)
 	// k is nil if all are wanted.
 	k *op.NumberParam
 }
@@ -28,9 +27,9 @@ func attachSorter(a *op.Attacher, descending bool) *sorter {
 
 func attachArgsort(a *op.Attacher) op.Operator {
 	s := attachSorter(a, a.Bool("descending", false))
-	s.arrange = func(entries []ranking.Entry, _ int) { ranking.Sort(entries) }
+	s.arrange = func(c *op.Context, entries []ranking.Entry, _ int) { ranking.Sort(c, entries) }
 	if a.Bool("stable", false) {
-		s.arrange = func(entries []ranking.Entry, _ int) { ranking.Stable(entries) }
+		s.arrange = func(c *op.Context, entries []ranking.Entry, _ int) { ranking.Stable(c, entries) }
 	}
 	return s
 }
@@ -39,16 +38,16 @@ func attachTopK(a *op.Attacher) op.Operator {
 	s := attachSorter(a, a.Bool("largest", true))
 	k, sorted := a.NumberParam("k", op.IntNumber(1), "K"), a.Bool("sorted", true)
 	s.k = &k
-	s.arrange = func(entries []ranking.Entry, k int) {
+	s.arrange = func(c *op.Context, entries []ranking.Entry, k int) {
 		// Paddle's choice of algorithm decides which of tied elements are taken.
 		const fewest = 64
 		if k <= (len(entries)-1)/fewest {
-			ranking.SortFirst(entries, k)
+			ranking.SortFirst(c, entries, k)
 			return
 		}
-		ranking.Select(entries, k-1)
+		ranking.Select(c, entries, k-1)
 		if sorted {
-			ranking.Sort(entries[:k-1])
+			ranking.Sort(c, entries[:k-1])
 		}
 	}
 	return s
@@ -112,7 +111,7 @@ func (s *sorter) Run(c *op.Context, in, out []*op.Tensor) error {
 		run = sortLines[int32]
 	}
 	const comparisons = 16 // for each element that is sorted
-	cost := int(min((int64(length)+comparisons*int64(k))*op.CostScalar, math.MaxInt32))
+	cost := op.Cost(length/comparisons+k, comparisons, op.CostScalar)
 	op.Parallel(c, outer*inner, cost, sorting{s, in[0], out[0], out[1], length, k, inner}, run)
 	return nil
 }
@@ -125,18 +124,21 @@ func sortLines[T op.Real](c *op.Context, job *sorting, lo, hi int) {
 	for line := lo; line < hi; line++ {
 		src, start := op.Data[T](job.x)[line/inner*job.length*inner+line%inner:], line/inner*job.k*inner+line%inner
 		for i := range entries {
+			c.PollAt(i)
 			entries[i] = ranking.Entry{Key: ranking.Key(src[i*inner]) ^ flip, Index: i}
 		}
-		job.arrange(entries, job.k)
+		job.arrange(c, entries, job.k)
 		if job.values != nil {
 			values := op.Data[T](job.values)[start:]
 			for i, entry := range entries[:job.k] {
+				c.PollAt(i)
 				values[i*inner] = src[entry.Index*inner]
 			}
 		}
 		if job.indices != nil {
 			indices := op.Data[int64](job.indices)[start:]
 			for i, entry := range entries[:job.k] {
+				c.PollAt(i)
 				indices[i*inner] = int64(entry.Index)
 			}
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/operators/shape"
 	"github.com/tholepin/thole/internal/ranking"
+	"github.com/tholepin/thole/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -73,7 +73,8 @@ func (u *unique) Run(c *op.Context, in, out []*op.Tensor) error {
 	}
 	representatives, sizes := op.Scratch[int](c, count), op.Scratch[int](c, count)
 	clear(sizes)
-	for _, entry := range slices.Backward(u.precedence(c, groups)) {
+	for i, entry := range slices.Backward(u.precedence(c, groups)) {
+		c.PollAt(i)
 		representatives[entry.Key] = entry.Index
 		sizes[entry.Key]++
 	}
@@ -92,10 +93,11 @@ func (u *unique) Run(c *op.Context, in, out []*op.Tensor) error {
 func (u *unique) precedence(c *op.Context, groups []int) []ranking.Entry {
 	entries := op.Scratch[ranking.Entry](c, len(groups))
 	for i, group := range groups {
+		c.PollAt(i)
 		entries[i] = ranking.Entry{Key: int64(group), Index: i}
 	}
 	if len(u.axis) > 0 {
-		ranking.Sort(entries)
+		ranking.Sort(c, entries)
 	}
 	return entries
 }
@@ -108,6 +110,7 @@ func (u *unique) store(c *op.Context, out *op.Tensor, values []int) error {
 		return err
 	}
 	for i, value := range values {
+		c.PollAt(i)
 		out.Store(i, op.IntNumber(int64(value)))
 	}
 	return nil
@@ -118,6 +121,7 @@ func (u *unique) store(c *op.Context, out *op.Tensor, values []int) error {
 func keysOf(c *op.Context, x *op.Tensor, axis int) []int64 {
 	keys := op.Scratch[int64](c, x.Len())
 	for i := range keys {
+		c.PollAt(i)
 		switch value := x.At(i); {
 		case x.DType == tensor.Int32 || x.DType == tensor.Int64:
 			keys[i] = value.Int
@@ -136,7 +140,7 @@ func keysOf(c *op.Context, x *op.Tensor, axis int) []int64 {
 	}
 	order[0], order[axis] = axis, 0
 	moved := op.Scratch[int64](c, len(keys))
-	shape.Permute(c, memory.Bytes(moved), memory.Bytes(keys), tensor.Int64.Size(), x.Shape, order[:x.Rank()])
+	strided.Permute(c, memory.Bytes(moved), memory.Bytes(keys), tensor.Int64.Size(), x.Shape, order[:x.Rank()])
 	return moved
 }
 
@@ -146,7 +150,12 @@ func groupItems(c *op.Context, keys []int64, items int) (groups []int, count int
 	for i := range order {
 		order[i] = i
 	}
-	compare := func(a, b int) int { return slices.Compare(keys[a*width:][:width], keys[b*width:][:width]) }
+	comparisons := 0
+	compare := func(a, b int) int {
+		comparisons++
+		c.PollAt(comparisons)
+		return slices.Compare(keys[a*width:][:width], keys[b*width:][:width])
+	}
 	slices.SortFunc(order, compare)
 	for i, item := range order {
 		if i == 0 || compare(order[i-1], item) != 0 {
@@ -162,6 +171,7 @@ func numberByOccurrence(c *op.Context, groups []int, count int) {
 	places, seen := op.Scratch[int](c, count), 0 // places count from 1
 	clear(places)
 	for i, group := range groups {
+		c.PollAt(i)
 		if places[group] == 0 {
 			seen++
 			places[group] = seen

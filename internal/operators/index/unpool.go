@@ -53,24 +53,25 @@ func (o *unpool) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *unpool) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (o *unpool) Run(c *op.Context, in, out []*op.Tensor) error {
 	clear(out[0].Data)
 	switch wide := in[1].DType == tensor.Int64; {
 	case in[0].DType == tensor.Float32 && wide:
-		return restore[float32, int64](in[0], in[1], out[0])
+		return restore[float32, int64](c, in[0], in[1], out[0])
 	case in[0].DType == tensor.Float32:
-		return restore[float32, int32](in[0], in[1], out[0])
+		return restore[float32, int32](c, in[0], in[1], out[0])
 	case wide:
-		return restore[float64, int64](in[0], in[1], out[0])
+		return restore[float64, int64](c, in[0], in[1], out[0])
 	}
-	return restore[float64, int32](in[0], in[1], out[0])
+	return restore[float64, int32](c, in[0], in[1], out[0])
 }
 
-func restore[T op.Float, I int32 | int64](x, indices, y *op.Tensor) error {
+func restore[T op.Float, I int32 | int64](c *op.Context, x, indices, y *op.Tensor) error {
 	count, area := x.Shape[2:].Len(), y.Shape[2:].Len()
 	for plane := range x.Shape[:2].Len() {
 		dst, src := op.Data[T](y)[plane*area:][:area], op.Data[T](x)[plane*count:][:count]
 		for i, place := range op.Data[I](indices)[plane*count:][:count] {
+			c.PollAt(plane*count + i)
 			if place < 0 || int64(place) >= int64(area) {
 				return op.ShapeErrorf("index %d is outside a plane of %d pixels", place, area)
 			}

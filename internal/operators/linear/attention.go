@@ -133,8 +133,8 @@ func (o *Attention) Run(c *op.Context, in, out []*op.Tensor) error {
 		attend(c, &h, 0, count)
 		return nil
 	}
-	cost := float64(h.rows) * float64(h.keys) * float64(h.q.dims[h.rank-1]+h.columns+op.CostExp)
-	op.Parallel(c, count, int(min(cost, op.CostWhole)), h, attend)
+	cost := op.Cost(h.rows, h.keys, h.q.dims[h.rank-1]+h.columns+op.CostExp)
+	op.Parallel(c, count, cost, h, attend)
 	return nil
 }
 
@@ -158,6 +158,7 @@ func attend(c *op.Context, h *heads, lo, hi int) {
 	const tileRows = 24
 	depth := h.q.dims[h.rank-1]
 	for head := lo; head < hi; head++ {
+		c.Poll()
 		mark := c.Mark()
 		one := oneHead{
 			q: h.matrix(&h.q, head), mask: h.matrix(&h.mask, head), out: h.matrix(&h.out, head),
@@ -168,8 +169,8 @@ func attend(c *op.Context, h *heads, lo, hi int) {
 		if h.scale != 1 {
 			c.Kernels.Activate(one.k.Data, one.k.Data, kernel.Activation{Kind: kernel.Affine, Alpha: h.scale})
 		}
-		cost := float64(one.block) * float64(h.keys) * float64(depth+h.columns+op.CostExp)
-		op.Parallel(c, memory.CeilDiv(h.rows, one.block), int(min(cost, op.CostWhole)), one, attendRows)
+		cost := op.Cost(one.block, h.keys, depth+h.columns+op.CostExp)
+		op.Parallel(c, memory.CeilDiv(h.rows, one.block), cost, one, attendRows)
 		c.Release(mark)
 	}
 }

@@ -22,20 +22,21 @@ func convolve64(c *op.Context, e exact) {
 		size := e.g.h.Size * e.g.w.Size
 		for item := lo; item < hi; item++ {
 			sample, group := item/e.groups, item%e.groups
-			for pair := 0; pair < outputs*inputs && c.Err() == nil; pair++ {
+			for pair := 0; pair < outputs*inputs; pair++ {
 				weights := e.filter[(group*outputs*inputs+pair)*size:][:size]
-				e.addPlane(sample, group*inputs+pair%inputs, group*outputs+pair/inputs, weights)
+				e.addPlane(c, sample, group*inputs+pair%inputs, group*outputs+pair/inputs, weights)
 			}
 		}
 	})
 }
 
 // addPlane adds what passes between one channel of g.in and one of g.out.
-func (e *exact) addPlane(sample, inChannel, outChannel int, weights []float64) {
+func (e *exact) addPlane(c *op.Context, sample, inChannel, outChannel int, weights []float64) {
 	g := &e.g
 	inStart, inStep := e.plane(g.in, sample, inChannel)
 	outStart, outStep := e.plane(g.out, sample, outChannel)
 	for tap, weight := range weights {
+		c.Poll()
 		top, left := tap/g.w.Size*g.h.Dilation-g.h.Before, tap%g.w.Size*g.w.Dilation-g.w.Before
 		for y := range g.out.H {
 			inY := top + y*g.h.Stride

@@ -38,6 +38,7 @@ func (f *filter) directRows(c *op.Context, g geometry, in, out op.Band, e kernel
 		height = max(stagedElements/(g.in.Row()*g.h.Stride), 1)
 	}
 	for lo := out.Lo; lo < out.Hi; lo += height {
+		c.Poll()
 		mark := c.Mark()
 		hi, offset := min(lo+height, out.Hi), (lo-out.Lo)*g.out.Row()
 		p := f.patchFor(c, g, in, lo, hi)

@@ -88,7 +88,7 @@ func (f *filter) packDirect(c *op.Context, weights, gain []float32) {
 	if f.weights = weights; !f.spent || cols != c.Kernels.PackedCols(cols) {
 		f.weights = f.allocate(c, f.groups*matrix.PackedLen(c, f.depth(), cols))
 	}
-	cost := f.depth() * c.Kernels.PanelWidth() * op.CostExp
+	cost := op.Cost(f.depth(), c.Kernels.PanelWidth(), op.CostExp)
 	op.Parallel(c, f.groups*c.Kernels.Panels(cols), cost, job{*f, weights, gain}, func(c *op.Context, j *job, lo, hi int) {
 		k, cols, depth := c.Kernels, j.outputs/j.groups, j.depth()
 		for item := lo; item < hi; item++ {
@@ -136,14 +136,14 @@ func (f *filter) unit(g geometry) int {
 
 // rowCost is the cost of one output row.
 func (f *filter) rowCost(g geometry) int {
-	terms := int64(f.depth())
+	terms := f.depth()
 	switch f.algorithm {
 	case winograd:
 		terms /= 3
 	case depthwise:
 		terms *= 2
 	}
-	return int(min(int64(g.out.Row())*(terms+op.CostStream), op.CostWhole/kernel.WinogradTile))
+	return op.Cost(g.out.Row(), terms+op.CostStream)
 }
 
 // rows computes some rows of one sample. The epilogue's residual starts at those rows. A planar
@@ -178,7 +178,7 @@ func (f *filter) convolve(c *op.Context, g geometry, src, dst []float32, e kerne
 		}
 		return
 	}
-	op.Parallel(c, g.out.N*j.units(), f.unit(g)*min(f.rowCost(g), op.CostWhole/f.unit(g)), j, func(c *op.Context, j *convolveJob, lo, hi int) {
+	op.Parallel(c, g.out.N*j.units(), op.Cost(f.unit(g), f.rowCost(g)), j, func(c *op.Context, j *convolveJob, lo, hi int) {
 		units, align := j.units(), j.unit(j.g)
 		for sample := lo / units; sample*units < hi; sample++ {
 			j.run(c, sample, max(lo-sample*units, 0)*align, min((hi-sample*units)*align, j.g.out.H))

@@ -1,9 +1,11 @@
 package linear
 
 import (
-	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/strided"
 	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/tensor"
 )
 
 // The kernels work channels-last. A convolution that no pass has moved there converts for itself.
@@ -20,13 +22,6 @@ func fromChannelsLast(c *op.Context, planar, moved []float32, m window.Map) {
 
 // transposeEach transposes each of the rows x cols matrices in src.
 func transposeEach(c *op.Context, dst, src []float32, rows, cols int) {
-	size := rows * cols
-	each := kernel.Transpose{Dst: dst, Src: src, Rows: rows, Cols: cols, DstRow: rows, SrcRow: cols}
-	op.Parallel(c, len(src)/size, size*op.CostStream, each, func(c *op.Context, each *kernel.Transpose, lo, hi int) {
-		for i := lo; i < hi; i++ {
-			one := *each
-			one.Dst, one.Src = one.Dst[i*one.Rows*one.Cols:], one.Src[i*one.Rows*one.Cols:]
-			c.Kernels.Transpose(one)
-		}
-	})
+	stack := []int{len(src) / (rows * cols), rows, cols}
+	strided.Permute(c, memory.Bytes(dst), memory.Bytes(src), tensor.Float32.Size(), stack, []int{0, 2, 1})
 }

@@ -42,6 +42,9 @@ func (c *comb) span(a window.Axis, lo, hi int) (int, int) {
 	return memory.CeilDiv(lo+a.Before-c.offset, a.Stride), memory.CeilDiv(hi+a.Before-c.offset, a.Stride)
 }
 
+// mostPhases allows strides of 128. A phase takes far more memory than its one weight may.
+const mostPhases = 1 << 14
+
 // phase is the convolution for one offset on each axis.
 type phase struct {
 	h, w   comb
@@ -71,8 +74,12 @@ func (o *transposedConv) split(c *op.Context, w *op.Tensor, keep bool) parts {
 	}
 	inputs, outputs := w.Shape[0]/o.groups, w.Shape[1]
 	var phases []phase
-	for _, down := range combsOf(h) {
-		for _, across := range combsOf(wide) {
+	downs, acrosses := combsOf(h), combsOf(wide)
+	if len(downs)*len(acrosses) > mostPhases {
+		op.Refuse(op.ShapeErrorf("the filter %v and the strides give more than %d phases", w.Shape, mostPhases))
+	}
+	for _, down := range downs {
+		for _, across := range acrosses {
 			spec := filterSpec{outputs: outputs * o.groups, inputs: inputs, h: len(down.taps), w: len(across.taps), groups: o.groups, keep: keep}
 			weights := make([]float32, 0, spec.outputs*spec.depth())
 			for output := range spec.outputs {
@@ -107,11 +114,11 @@ func (s *spread) reads(lo, hi int) (int, int) {
 
 func (s *spread) rowCost() int {
 	g := &s.g
-	terms := int64(g.in.C)
+	terms := g.in.C
 	if s.tiling == nil {
-		terms = int64(s.phases[0].filter.depth())
+		terms = s.phases[0].filter.depth()
 	}
-	return int(min(int64(g.out.Row())*(terms+2*op.CostStream), int64(op.CostWhole/g.h.Stride)))
+	return op.Cost(g.out.Row(), terms+2*op.CostStream)
 }
 
 func (s *spread) batch(c *op.Context, src, dst []float32) {
@@ -120,7 +127,7 @@ func (s *spread) batch(c *op.Context, src, dst []float32) {
 		src, dst []float32
 	}
 	stride := s.g.h.Stride
-	op.Parallel(c, s.g.out.N*memory.CeilDiv(s.g.out.H, stride), stride*s.rowCost(), job{*s, src, dst}, func(c *op.Context, j *job, lo, hi int) {
+	op.Parallel(c, s.g.out.N*memory.CeilDiv(s.g.out.H, stride), op.Cost(stride, s.rowCost()), job{*s, src, dst}, func(c *op.Context, j *job, lo, hi int) {
 		g := &j.g
 		units := memory.CeilDiv(g.out.H, g.h.Stride)
 		for sample := lo / units; sample*units < hi; sample++ {

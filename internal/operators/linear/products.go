@@ -27,8 +27,8 @@ func stackOf[T any](s sizes, in []*op.Tensor, out *op.Tensor) stack[T] {
 func (s *stack[T]) count() int { return len(s.out) / (s.rows * s.cols) }
 
 // cost is that of one of the products.
-func (s *stack[T]) cost(each int) int {
-	return int(min(float64(s.rows)*float64(s.cols)*float64(s.depth+op.CostStream)*float64(each), op.CostWhole))
+func (s *stack[T]) cost() int {
+	return op.Cost(s.rows, s.cols, s.depth+op.CostStream)
 }
 
 // at returns the matrices of one of the products.
@@ -74,7 +74,7 @@ func (o *MatMul) multiplyFloat32(c *op.Context, s sizes, in []*op.Tensor, out *o
 		multiplyEach(c, &j, 0, j.count())
 		return
 	}
-	op.Parallel(c, j.count(), j.cost(op.CostMultiplyAdd), j, multiplyEach)
+	op.Parallel(c, j.count(), j.cost(), j, multiplyEach)
 }
 
 func multiplyEach(c *op.Context, j *float32Stack, lo, hi int) {
@@ -100,7 +100,7 @@ func multiplyFloat64(c *op.Context, s stack[float64], alpha float64) {
 		return
 	}
 	bands := memory.CeilDiv(s.rows, block)
-	op.Parallel(c, s.count()*bands, s.cost(op.CostExp)/bands, job{s, alpha}, func(c *op.Context, j *job, lo, hi int) {
+	op.Parallel(c, s.count()*bands, op.Cost(min(s.rows, block), s.cols, s.depth+op.CostStream, op.CostExp), job{s, alpha}, func(c *op.Context, j *job, lo, hi int) {
 		bands := memory.CeilDiv(j.rows, block)
 		xRow, xCol := strides(j.rows, j.depth, j.transposeX)
 		yRow, yCol := strides(j.depth, j.cols, j.transposeY)
@@ -123,21 +123,33 @@ func transposition(transposed bool) blas.Transpose {
 	return blas.NoTrans
 }
 
-func multiplyPlainly[T int32 | int64 | complex64 | complex128](c *op.Context, s stack[T]) {
+// plainElement lists the types that neither a kernel nor gonum multiplies.
+type plainElement interface {
+	int32 | int64 | complex64 | complex128
+}
+
+func multiplyPlainly[T plainElement](c *op.Context, s stack[T]) {
 	clear(s.out)
-	op.Parallel(c, s.count()*s.rows, s.cost(op.CostScalar)/s.rows, s, func(_ *op.Context, s *stack[T], lo, hi int) {
-		xRow, xCol := strides(s.rows, s.depth, s.transposeX)
-		yRow, yCol := strides(s.depth, s.cols, s.transposeY)
-		for item := lo; item < hi; item++ {
-			x, y, out := s.at(item / s.rows)
-			row := item % s.rows
-			sums := out[row*s.cols:][:s.cols]
-			for k := range s.depth {
-				factor, terms := x[row*xRow+k*xCol], y[k*yRow:]
-				for col := range sums {
-					sums[col] += factor * terms[col*yCol]
-				}
+	op.Share(c, s.count()*s.rows, op.Cost(s.cols, s.depth+op.CostStream, op.CostScalar), plainJob[T]{s})
+}
+
+type plainJob[T plainElement] struct{ stack[T] }
+
+func (s *plainJob[T]) Work(c *op.Context, lo, hi int) {
+	xRow, xCol := strides(s.rows, s.depth, s.transposeX)
+	yRow, yCol := strides(s.depth, s.cols, s.transposeY)
+	for item := lo; item < hi; item++ {
+		x, y, out := s.at(item / s.rows)
+		row := item % s.rows
+		sums := out[row*s.cols:][:s.cols]
+		for k := range s.depth {
+			if k%256 == 255 {
+				c.Poll()
+			}
+			factor, terms := x[row*xRow+k*xCol], y[k*yRow:]
+			for col := range sums {
+				sums[col] += factor * terms[col*yCol]
 			}
 		}
-	})
+	}
 }

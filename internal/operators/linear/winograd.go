@@ -103,6 +103,7 @@ func (f *filter) winogradRows(c *op.Context, g geometry, in, out op.Band, e kern
 	b.inputs = op.Scratch[float32](c, kernel.WinogradPoints*b.inputPoint)
 	b.products = op.Scratch[float32](c, kernel.WinogradPoints*b.productPoint)
 	for ; b.first < tiles; b.first += size {
+		c.Poll()
 		b.n = min(size, tiles-b.first)
 		op.Parallel(c, b.n, f.inputs*transformCost, b, transformInputs)
 		op.Parallel(c, kernel.WinogradPoints, (b.n+op.CostStream)*f.inputs*f.outputs, b, multiplyPoints)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/operators/shape"
 	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -92,7 +92,7 @@ func TestChannelsLast(t *testing.T) {
 		moved := func(x *op.Tensor) *op.Tensor {
 			s, y := x.Shape, x.Clone()
 			y.Set(x.DType, s[0], s[2], s[3], s[1])
-			shape.Permute(c, y.Data, x.Data, x.DType.Size(), s, []int{0, 2, 3, 1})
+			strided.Permute(c, y.Data, x.Data, x.DType.Size(), s, []int{0, 2, 3, 1})
 			return y
 		}
 		layout, ok := able.ChannelsLast()

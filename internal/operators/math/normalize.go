@@ -125,7 +125,7 @@ func (o *normalizer) Run(c *op.Context, in, out []*op.Tensor) error {
 		j.run(c, 0, outer)
 		return nil
 	}
-	cost := int(min(int64(length*inner)*op.CostScalar, op.CostWhole))
+	cost := op.Cost(length, inner, op.CostScalar)
 	op.Parallel(c, outer, cost, j, func(c *op.Context, j *normalizing, lo, hi int) { j.run(c, lo, hi) })
 	return nil
 }

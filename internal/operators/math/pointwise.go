@@ -162,7 +162,7 @@ func (o *pointwise) Stream(in, out []*op.Tensor) *op.Stream {
 			reads[i] = op.SameRows
 		}
 	}
-	cost := int(min(int64(shape[2:].Len())*int64(routine.cost), op.CostWhole))
+	cost := op.Cost(shape[2:].Len(), routine.cost)
 	return &op.Stream{Reads: reads, Cost: cost, Run: func(c *op.Context, in []op.Band, out op.Band) {
 		rows := frame
 		rows.Dims[rowAxis] = out.Hi - out.Lo

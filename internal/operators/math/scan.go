@@ -57,7 +57,7 @@ func (o *scan) Run(c *op.Context, in, out []*op.Tensor) error {
 	j := scanning{scan: o, dst: out[0], x: in[0]}
 	var outer int
 	outer, j.length, j.inner = out[0].Around(axis)
-	cost := int(min(int64(j.length)*op.CostScalar, op.CostWhole))
+	cost := op.Cost(j.length, op.CostScalar)
 	op.Parallel(c, outer*j.inner, cost, j, scanners[in[0].DType])
 	return nil
 }
@@ -84,7 +84,7 @@ var scanners = [...]func(c *op.Context, j *scanning, lo, hi int){
 
 // scanLines scans the lines [lo, hi), and takes those that lie side by side together. Totals are
 // kept as Total, so that long lines of float32 do not drift.
-func scanLines[T, Total op.Real](_ *op.Context, j *scanning, lo, hi int) {
+func scanLines[T, Total op.Real](c *op.Context, j *scanning, lo, hi int) {
 	var room [64]Total
 	dst, x := op.Data[T](j.dst), op.Data[T](j.x)
 	for lo < hi {
@@ -96,7 +96,8 @@ func scanLines[T, Total op.Real](_ *op.Context, j *scanning, lo, hi int) {
 		if j.reverse {
 			at, step = at+(j.length-1)*step, -step
 		}
-		for range j.length {
+		for done := range j.length {
+			c.PollAt(done)
 			for i, before := range totals {
 				after := before + Total(x[at+i])
 				if j.multiplies {

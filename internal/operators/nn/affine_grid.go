@@ -3,7 +3,6 @@ package nn
 import (
 	"slices"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -84,11 +83,10 @@ func runAffineGrid[T op.Float](c *op.Context, o *affineGrid, y, theta *op.Tensor
 		job.ticks[axis] = ticks
 	}
 	row := len(job.ticks[0]) * job.axes
-	generic.Parallel(c, len(job.dst)/row, generic.Cost(row, op.CostScalar), job,
-		transformRows[float32], transformRows[float64])
+	op.Share(c, len(job.dst)/row, op.Cost(row, op.CostScalar), job)
 }
 
-func transformRows[T op.Float](_ *op.Context, j *affineGridJob[T], lo, hi int) {
+func (j *affineGridJob[T]) Work(_ *op.Context, lo, hi int) {
 	for row := lo; row < hi; row++ {
 		point, sample := [maxGridAxes]T{}, row
 		for axis := 1; axis < j.axes; axis++ {

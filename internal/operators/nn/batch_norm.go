@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
@@ -189,11 +188,11 @@ func (j affineJob[T]) spread(c *op.Context) {
 	if item == 1 {
 		item = len(j.scale)
 	}
-	generic.Parallel(c, len(j.dst)/item, item*op.CostStream, j, affineItems[float32], affineItems[float64])
+	op.Share(c, len(j.dst)/item, item*op.CostStream, j)
 }
 
-// affineItems takes pixels as items if the channels are last, and otherwise planes.
-func affineItems[T op.Float](c *op.Context, j *affineJob[T], lo, hi int) {
+// Work takes pixels as items if the channels are last, and otherwise planes.
+func (j *affineJob[T]) Work(c *op.Context, lo, hi int) {
 	channels := len(j.scale)
 	if j.inner == 1 {
 		scaleColumns(c, j.dst[lo*channels:hi*channels], j.src[lo*channels:], j.scale, j.shift)

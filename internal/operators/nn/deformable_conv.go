@@ -3,7 +3,6 @@ package nn
 import (
 	"cmp"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/matrix"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
@@ -183,6 +182,7 @@ func (o *deformableConv) Run(c *op.Context, in, out []*op.Tensor) error {
 	j.sums = op.Scratch[float32](c, j.points*s.filters)
 	perGroup, perOffsetGroup := s.count/o.groups, s.count/o.offsetGroups
 	for item := range x.N * s.count {
+		c.Poll()
 		mark := c.Mark()
 		j.source = newSampler(c, in[0].Float32s()[item*s.channels*x.H*x.W:], s.channels, x.H, x.W)
 		firstTap := item / perOffsetGroup * s.taps * j.points
@@ -193,7 +193,7 @@ func (o *deformableConv) Run(c *op.Context, in, out []*op.Tensor) error {
 		j.packed, j.dst = packed[item%s.count*(len(packed)/s.count):], out[0].Float32s()[item/perGroup*len(j.sums):]
 		j.continues, j.isFinal = item%perGroup > 0, item%perGroup == perGroup-1
 		tiles := (j.points + deformTile - 1) / deformTile
-		op.Parallel(c, tiles, generic.Cost(deformTile, s.depth(), s.filters+bilinearTaps*op.CostStream), j, deformTiles)
+		op.Parallel(c, tiles, op.Cost(deformTile, s.depth(), s.filters+bilinearTaps*op.CostStream), j, deformTiles)
 		c.Release(mark)
 	}
 	return nil

@@ -3,7 +3,6 @@ package nn
 import (
 	"fmt"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -81,12 +80,11 @@ func lookUp[I int32 | int64](c *op.Context, y, table *op.Tensor, ids []I, paddin
 			return fmt.Errorf("id %d is out of range for a table of %d rows", id, rows)
 		}
 	}
-	generic.Parallel(c, len(ids), generic.Cost(job.row/4, op.CostStream)+op.CostScalar, job,
-		copyTableRows[int32], copyTableRows[int64])
+	op.Share(c, len(ids), op.Cost(job.row/4, op.CostStream)+op.CostScalar, job)
 	return nil
 }
 
-func copyTableRows[I int32 | int64](_ *op.Context, j *lookUpJob[I], lo, hi int) {
+func (j *lookUpJob[I]) Work(_ *op.Context, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		if row := j.dst[i*j.row:][:j.row]; j.isPadding(j.ids[i]) {
 			clear(row)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -79,13 +78,12 @@ func runGridSampler[T op.Float](c *op.Context, o *gridSampler, y, x, grid *op.Te
 			source: newSampler(c, op.Data[T](x)[sample*x.Shape[1:].Len():], channels, x.Shape[2], x.Shape[3]),
 			dst:    op.Data[T](y)[sample*channels*points:], grid: op.Data[T](grid)[sample*2*points:],
 		}
-		generic.Parallel(c, points, generic.Cost(o.taps, channels+op.CostScalar/4, op.CostStream), job,
-			samplePoints[float32], samplePoints[float64])
+		op.Share(c, points, op.Cost(o.taps, channels+op.CostScalar/4, op.CostStream), job)
 		c.Release(mark)
 	}
 }
 
-func samplePoints[T op.Float](c *op.Context, j *gridJob[T], lo, hi int) {
+func (j *gridJob[T]) Work(c *op.Context, lo, hi int) {
 	s, most := &j.source, min(hi-lo, pointsAtOnce)
 	t, values := scratchTaps[T](c, most, j.taps), op.Scratch[T](c, most*s.channels)
 	for first := lo; first < hi; first += most {

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -96,25 +95,26 @@ func runGroupNorm[T op.Float](c *op.Context, o *groupNorm, in, out []*op.Tensor)
 	}
 	size := len(src) / samples
 	if job.runs == 1 {
-		generic.Parallel(c, samples*groups, 3*size/groups*op.CostStream, job,
-			normalizeDenseGroups[float32], normalizeDenseGroups[float64])
+		op.Share(c, samples*groups, 3*size/groups*op.CostStream, denseGroupsJob[T](job))
 		return
 	}
 	job.scale, job.shift = op.Scratch[T](c, channels), op.Scratch[T](c, channels)
 	for sample := range samples {
 		job.src = src[sample*size:]
-		generic.Parallel(c, groups, size/groups*op.CostScalar, job, measureGroups[float32], measureGroups[float64])
+		op.Share(c, groups, size/groups*op.CostScalar, job)
 		affineJob[T]{dst[sample*size:][:size], job.src, job.scale, job.shift, inner}.spread(c)
 	}
 }
 
-// normalizeDenseGroups handles groups whose elements lie together, one at a time in the cache.
-func normalizeDenseGroups[T op.Float](c *op.Context, j *groupNormJob[T], lo, hi int) {
+// denseGroupsJob handles groups whose elements lie together, one at a time in the cache.
+type denseGroupsJob[T op.Float] groupNormJob[T]
+
+func (j *denseGroupsJob[T]) Work(c *op.Context, lo, hi int) {
 	size := j.width * j.inner
 	rows := layerNormJob[T]{dst: j.dst, src: j.src, cols: size, epsilon: j.epsilon}
 	scale, shift := op.Scratch[T](c, j.width), op.Scratch[T](c, j.width)
 	for item := lo; item < hi; item++ {
-		normalizeRows(c, &rows, item, item+1)
+		rows.Work(c, item, item+1)
 		for i := range scale {
 			scale[i], shift[i] = standardize[T](j.in, item%j.groups*j.width+i, 0, 1)
 		}
@@ -123,11 +123,11 @@ func normalizeDenseGroups[T op.Float](c *op.Context, j *groupNormJob[T], lo, hi 
 	}
 }
 
-// measureGroups finds the scale and shift of each channel in groups that are interleaved.
-func measureGroups[T op.Float](c *op.Context, j *groupNormJob[T], lo, hi int) {
+// Work finds the scale and shift of each channel in groups that are interleaved.
+func (j *groupNormJob[T]) Work(c *op.Context, lo, hi int) {
 	length := j.width * j.inner
 	for group := lo; group < hi; group++ {
-		mean, deviation := moments(j.src[group*length:], j.runs, length, j.groups*length, j.epsilon)
+		mean, deviation := moments(c, j.src[group*length:], j.runs, length, j.groups*length, j.epsilon)
 		for channel := group * j.width; channel < (group+1)*j.width; channel++ {
 			j.scale[channel], j.shift[channel] = standardize[T](j.in, channel, mean, deviation)
 		}

@@ -73,7 +73,7 @@ func runLayerNorm[T op.Float](c *op.Context, in, out []*op.Tensor, cols int, eps
 		scale: generic.Data[T](in[normScale]), shift: generic.Data[T](in[normBias]),
 		cols: cols, epsilon: epsilon,
 	}
-	generic.Parallel(c, len(job.dst)/cols, 2*cols*op.CostStream, job, normalizeRows[float32], normalizeRows[float64])
+	op.Share(c, len(job.dst)/cols, 2*cols*op.CostStream, job)
 }
 
 // layerNormJob is kernel.LayerNorm for either type.
@@ -83,7 +83,7 @@ type layerNormJob[T op.Float] struct {
 	epsilon                float64
 }
 
-func normalizeRows[T op.Float](c *op.Context, j *layerNormJob[T], lo, hi int) {
+func (j *layerNormJob[T]) Work(c *op.Context, lo, hi int) {
 	if j, ok := any(j).(*layerNormJob[float32]); ok {
 		c.Kernels.LayerNorm(kernel.LayerNorm{
 			Dst: j.dst[lo*j.cols:], Src: j.src[lo*j.cols:], Scale: j.scale, Shift: j.shift,
@@ -93,7 +93,7 @@ func normalizeRows[T op.Float](c *op.Context, j *layerNormJob[T], lo, hi int) {
 	}
 	for row := lo; row < hi; row++ {
 		src, dst := j.src[row*j.cols:][:j.cols], j.dst[row*j.cols:]
-		mean, deviation := moments(src, 1, j.cols, j.cols, j.epsilon)
+		mean, deviation := moments(c, src, 1, j.cols, j.cols, j.epsilon)
 		for i, v := range src {
 			dst[i] = T((float64(v) - mean) / deviation)
 			if j.scale != nil {
@@ -107,9 +107,10 @@ func normalizeRows[T op.Float](c *op.Context, j *layerNormJob[T], lo, hi int) {
 }
 
 // moments returns the mean and sqrt(variance + epsilon) of runs of data that lie a stride apart.
-func moments[T op.Float](data []T, runs, length, stride int, epsilon float64) (mean, deviation float64) {
+func moments[T op.Float](c *op.Context, data []T, runs, length, stride int, epsilon float64) (mean, deviation float64) {
 	count := float64(runs * length)
 	for run := range runs {
+		c.PollAt(run)
 		for _, v := range data[run*stride:][:length] {
 			mean += float64(v)
 		}
@@ -117,6 +118,7 @@ func moments[T op.Float](data []T, runs, length, stride int, epsilon float64) (m
 	mean /= count
 	var squares float64
 	for run := range runs {
+		c.PollAt(run)
 		for _, v := range data[run*stride:][:length] {
 			squares += (float64(v) - mean) * (float64(v) - mean)
 		}

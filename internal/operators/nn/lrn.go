@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -54,6 +53,8 @@ func (o *lrn) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: &moved, Maps: firstInput}, !o.channelsLast
 }
 
+func (*lrn) Laborious() {}
+
 func (o *lrn) SplitInputs(in, out []*op.Tensor) []int { return firstInput }
 
 type lrnJob[T op.Float] struct {
@@ -65,11 +66,10 @@ type lrnJob[T op.Float] struct {
 func runLRN[T op.Float](c *op.Context, o *lrn, y, x *op.Tensor) {
 	outer, channels, inner := o.aroundChannels(x)
 	job := lrnJob[T]{o, op.Data[T](y), op.Data[T](x), channels, inner}
-	generic.Parallel(c, outer*channels, generic.Cost(inner, min(2*o.radius, channels)+4, op.CostScalar), job,
-		dampChannels[float32], dampChannels[float64])
+	op.Share(c, outer*channels, op.Cost(inner, min(2*o.radius, channels)+4, op.CostScalar), job)
 }
 
-func dampChannels[T op.Float](_ *op.Context, j *lrnJob[T], lo, hi int) {
+func (j *lrnJob[T]) Work(_ *op.Context, lo, hi int) {
 	for outer, channels := range byGroup(lo, hi, j.channels) {
 		first := outer * j.channels * j.inner
 		src, dst := j.src[first:], j.dst[first:]

@@ -191,6 +191,8 @@ func (o *pool) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: &moved, Maps: firstInput, Wanted: true}, !o.Attrs.ChannelsLast
 }
 
+func (*pool) Laborious() {}
+
 func (o *pool) AveragesPixels() bool {
 	size, fixed := o.size.Fixed()
 	return o.average && (o.global || o.adaptive && fixed && slices.Equal(size, []int{1, 1}))
@@ -225,5 +227,7 @@ func (o *poolWithIndex) Infer(in, out []*op.Tensor) error {
 func (o *poolWithIndex) Run(c *op.Context, in, out []*op.Tensor) error {
 	return o.pool.run(c, in, out[0], generic.Data[int32](out[1]))
 }
+
+func (*poolWithIndex) Laborious() {}
 
 func (o *poolWithIndex) SplitInputs(in, out []*op.Tensor) []int { return firstInput }

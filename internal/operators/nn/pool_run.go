@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/window"
@@ -15,6 +14,8 @@ const (
 	averageBlockPixels   = 64
 	// planesAtOnce is how many planes of a channels-first map are interleaved for the kernel.
 	planesAtOnce = 16
+	// pollCost is the work between two polls in large planes: about a millisecond.
+	pollCost = 1 << 25
 )
 
 type poolJob[T op.Float] struct {
@@ -27,7 +28,7 @@ func (p *pooling) isGlobalAverage() bool { return p.average && p.h.isWhole() && 
 
 // cost returns that of the given number of outputs, for Parallel.
 func (p *pooling) cost(outputs int) int {
-	return generic.Cost(outputs, min(p.h.Size, p.h.in), min(p.w.Size, p.w.in), op.CostStream/2)
+	return op.Cost(outputs, min(p.h.Size, p.h.in), min(p.w.Size, p.w.in), op.CostStream/2)
 }
 
 func poolByKernels(c *op.Context, p pooling, dst, src []float32) {
@@ -56,10 +57,14 @@ func poolBundles(c *op.Context, j *poolJob[float32], lo, hi int) {
 	inPlane, outPlane, planes := j.in.H*j.in.W, j.out.H*j.out.W, j.in.N*j.in.C
 	in := op.Band{Data: op.Scratch[float32](c, inPlane*min(planes, planesAtOnce)), Hi: j.in.H}
 	out := op.Band{Data: op.Scratch[float32](c, outPlane*min(planes, planesAtOnce)), Hi: j.out.H}
+	band := max(pollCost/max(j.cost(planesAtOnce*j.out.W), 1), 1)
 	for first := lo * planesAtOnce; first < hi*planesAtOnce; first += planesAtOnce {
 		count := min(planes-first, planesAtOnce)
 		transpose(c, in.Data, j.src[first*inPlane:], count, inPlane, count, inPlane)
-		j.poolRows(c, out, in, count)
+		for y := 0; y < j.out.H; y += band {
+			c.Poll()
+			j.poolRows(c, op.Band{Data: out.Data[y*j.out.W*count:], Lo: y, Hi: min(y+band, j.out.H)}, in, count)
+		}
 		transpose(c, j.dst[first*outPlane:], out.Data, outPlane, count, outPlane, count)
 	}
 }
@@ -133,11 +138,11 @@ func averagePixels(c *op.Context, m window.Map, dst, src []float32) {
 	}
 	if blocks := sums.blocks(); blocks > 1 {
 		sums.dst = op.Scratch[float32](c, m.N*blocks*m.C)
-		op.Parallel(c, m.N*blocks, generic.Cost(sums.block, m.C, op.CostStream), sums, sumBlocks)
+		op.Parallel(c, m.N*blocks, op.Cost(sums.block, m.C, op.CostStream), sums, sumBlocks)
 		sums.src, sums.pixels, sums.block = sums.dst, blocks, blocks
 	}
 	sums.dst, sums.scale = dst, 1/float32(m.H*m.W)
-	op.Parallel(c, m.N, generic.Cost(sums.pixels, m.C, op.CostStream), sums, sumBlocks)
+	op.Parallel(c, m.N, op.Cost(sums.pixels, m.C, op.CostStream), sums, sumBlocks)
 }
 
 func sumBlocks(c *op.Context, s *pixelSums, lo, hi int) {
@@ -154,11 +159,10 @@ func sumBlocks(c *op.Context, s *pixelSums, lo, hi int) {
 // poolPlainly does what the kernels do not: float64, and the places of the maxima.
 func poolPlainly[T op.Float](c *op.Context, p pooling, dst, src []T, mask []int32) {
 	job := poolJob[T]{p, dst, src, mask}
-	generic.Parallel(c, p.in.N*p.in.C, p.cost(generic.Cost(p.out.H, p.out.W, op.CostScalar/op.CostStream)), job,
-		poolPlanes[float32], poolPlanes[float64])
+	op.Share(c, p.in.N*p.in.C, p.cost(op.Cost(p.out.H, p.out.W, op.CostScalar/op.CostStream)), job)
 }
 
-func poolPlanes[T op.Float](c *op.Context, j *poolJob[T], lo, hi int) {
+func (j *poolJob[T]) Work(c *op.Context, lo, hi int) {
 	step := 1
 	if j.Attrs.ChannelsLast {
 		step = j.in.C
@@ -167,6 +171,7 @@ func poolPlanes[T op.Float](c *op.Context, j *poolJob[T], lo, hi int) {
 		outer, inner := plane/step*step, plane%step
 		src, at := j.src[outer*j.in.H*j.in.W+inner:], outer*j.out.H*j.out.W+inner
 		for y := range j.out.H {
+			c.Poll()
 			for x := range j.out.W {
 				value, place := j.poolWindow(src, step, y, x)
 				j.dst[at] = value

@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
@@ -47,7 +46,7 @@ func (r *resizing) planNearest(table []int32, elementSize int) nearestJob {
 
 func (j *nearestJob) outRow() int { return len(j.cols) * j.pixel }
 
-func (j *nearestJob) rowCost() int { return generic.Cost(j.outRow()/4+1, op.CostStream) }
+func (j *nearestJob) rowCost() int { return op.Cost(j.outRow()/4+1, op.CostStream) }
 
 func (r *resizing) runNearest(c *op.Context, y, x *op.Tensor) {
 	job := r.planNearest(op.Scratch[int32](c, r.nearestTableLen()), x.DType.Size())

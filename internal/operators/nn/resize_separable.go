@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 )
@@ -85,16 +84,16 @@ func setCubicWeights[T op.Float](weights []T, fraction T) {
 	weights[0], weights[1], weights[2], weights[3] = far(fraction+1), near(fraction), near(1-fraction), far(2-fraction)
 }
 
-func (j *separableJob[T]) rowCost() int { return generic.Cost(j.outRow, j.down.count, op.CostStream) }
+func (j *separableJob[T]) rowCost() int { return op.Cost(j.outRow, j.down.count, op.CostStream) }
 
 func runSeparable[T op.Float](c *op.Context, r resizing, y, x []T) {
 	indices, weights := r.tableLens()
 	job := planSeparable(&r, op.Scratch[int32](c, indices), op.Scratch[T](c, weights))
 	job.dst, job.src = y, x
-	generic.Parallel(c, r.maps*job.outH, job.rowCost(), job, resizeMaps[float32], resizeMaps[float64])
+	op.Share(c, r.maps*job.outH, job.rowCost(), job)
 }
 
-func resizeMaps[T op.Float](c *op.Context, j *separableJob[T], lo, hi int) {
+func (j *separableJob[T]) Work(c *op.Context, lo, hi int) {
 	for item, rows := range byGroup(lo, hi, j.outH) {
 		j.blendRows(c, j.dst[(item*j.outH+rows.lo)*j.outRow:], j.src[item*j.inMap:], 0, rows)
 	}

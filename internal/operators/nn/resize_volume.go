@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -25,11 +24,11 @@ func resizePlanes[T op.Float](c *op.Context, r resizing, y, x []T) {
 	job := depthJob[T]{y, op.Scratch[T](c, r.maps*plane), scratchTaps[T](c, depth.out, r.method.taps), depth, plane}
 	runSeparable(c, r, job.src, x)
 	fillTaps(r.resize, job.taps, depth)
-	cost := generic.Cost(plane, r.method.taps, op.CostStream)
-	generic.Parallel(c, volumes*depth.out, cost, job, blendPlanes[float32], blendPlanes[float64])
+	cost := op.Cost(plane, r.method.taps, op.CostStream)
+	op.Share(c, volumes*depth.out, cost, job)
 }
 
-func blendPlanes[T op.Float](c *op.Context, j *depthJob[T], lo, hi int) {
+func (j *depthJob[T]) Work(c *op.Context, lo, hi int) {
 	for volume, levels := range byGroup(lo, hi, j.depth.out) {
 		dst, src := j.dst[(volume*j.depth.out+levels.lo)*j.plane:], j.src[volume*j.depth.in*j.plane:]
 		j.taps.slice(levels.lo, levels.hi).resample(c, dst, src, j.plane)

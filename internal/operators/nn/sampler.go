@@ -3,7 +3,6 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -23,12 +22,11 @@ const bilinearTaps = 4
 func newSampler[T op.Float](c *op.Context, planes []T, channels, h, w int) sampler[T] {
 	s := sampler[T]{op.Scratch[T](c, (h*w+1)*channels), h, w, channels, planes}
 	clear(s.pixels[h*w*channels:])
-	generic.Parallel(c, h, generic.Cost(w, channels, op.CostStream), s,
-		interleaveRows[float32], interleaveRows[float64])
+	op.Share(c, h, op.Cost(w, channels, op.CostStream), s)
 	return s
 }
 
-func interleaveRows[T op.Float](c *op.Context, s *sampler[T], lo, hi int) {
+func (s *sampler[T]) Work(c *op.Context, lo, hi int) {
 	transpose(c, s.pixels[lo*s.w*s.channels:], s.planes[lo*s.w:], s.channels, (hi-lo)*s.w, s.channels, s.h*s.w)
 }
 

@@ -1,7 +1,6 @@
 package nn
 
 import (
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/window"
 	"github.com/tholepin/thole/tensor"
@@ -74,14 +73,13 @@ func runUnfold[T op.Float](c *op.Context, o *unfold, y, x *op.Tensor) error {
 	outH, outW, err := positions(x, o.h, o.w)
 	if err == nil {
 		job := unfoldJob[T]{o, op.Data[T](y), op.Data[T](x), window.MapOf(x, false), outH, outW}
-		generic.Parallel(c, y.Shape[:2].Len(), generic.Cost(outH, outW, 2*op.CostStream), job,
-			unfoldTaps[float32], unfoldTaps[float64])
+		op.Share(c, y.Shape[:2].Len(), op.Cost(outH, outW, 2*op.CostStream), job)
 	}
 	return err
 }
 
-// unfoldTaps writes what each tap sees of each plane.
-func unfoldTaps[T op.Float](_ *op.Context, j *unfoldJob[T], lo, hi int) {
+// Work writes what each tap sees of each plane.
+func (j *unfoldJob[T]) Work(_ *op.Context, lo, hi int) {
 	for item := lo; item < hi; item++ {
 		tapX, tapY, plane := item%j.w.Size, item/j.w.Size%j.h.Size, item/j.w.Size/j.h.Size
 		top, left := tapY*j.h.Dilation-j.h.Before, tapX*j.w.Dilation-j.w.Before

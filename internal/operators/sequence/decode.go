@@ -104,6 +104,8 @@ func (crfDecoding) Run(c *op.Context, in, out []*op.Tensor) error {
 	return runCRFDecoding[float32](c, in, out)
 }
 
+func (crfDecoding) Laborious() {}
+
 func runCRFDecoding[T op.Float](c *op.Context, in, out []*op.Tensor) error {
 	j, err := newDecodeJob[T](c, in, out[0])
 	if err != nil {
@@ -169,6 +171,8 @@ func (o viterbiDecode) Run(c *op.Context, in, out []*op.Tensor) error {
 	}
 	return runViterbiDecode[float32](c, o, in, out)
 }
+
+func (viterbiDecode) Laborious() {}
 
 func runViterbiDecode[T op.Float](c *op.Context, o viterbiDecode, in, out []*op.Tensor) error {
 	j, err := newDecodeJob[T](c, in, out[1])

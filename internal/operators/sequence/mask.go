@@ -50,6 +50,7 @@ func (o *mask) Run(c *op.Context, in, out []*op.Tensor) error {
 	width, size := y.Shape[y.Rank()-1], o.dtype.Size()
 	clear(y.Data)
 	for i := range x.Len() {
+		c.PollAt(i)
 		length := op.FloatNumber(math.Ceil(x.At(i).Float)).Index()
 		if length <= 0 {
 			continue

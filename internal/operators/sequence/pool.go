@@ -61,11 +61,10 @@ type poolJob[T op.Float] struct {
 func runPool[T op.Float](c *op.Context, o *pool, y, x *op.Tensor) {
 	count, cols := y.Shape[0], y.Shape[1:].Len()
 	job := poolJob[T]{o, dense(op.Data[T](y), count, cols), dense(op.Data[T](x), x.Shape[0], cols), x.LoD[len(x.LoD)-1]}
-	generic.Parallel(c, count, generic.Cost(x.Shape[0]/count+1, cols, op.CostStream), job,
-		poolSequences[float32], poolSequences[float64])
+	op.Share(c, count, op.Cost(x.Shape[0]/count+1, cols, op.CostStream), job)
 }
 
-func poolSequences[T op.Float](c *op.Context, j *poolJob[T], lo, hi int) {
+func (j *poolJob[T]) Work(c *op.Context, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		dst, rows := j.dst.line(i), j.src.lines(j.offsets[i], j.offsets[i+1]-j.offsets[i])
 		switch {

@@ -181,7 +181,7 @@ func runRNN[T op.Float](c *op.Context, o *rnn, b batch, in, out []*op.Tensor) {
 	x, y := dense(op.Data[T](in[0]), rows, in[0].Shape[2]), dense(op.Data[T](out[0]), rows, o.directions*o.size)
 	for layer := 0; layer < o.layers && c.Err() == nil; layer++ {
 		mark := c.Mark()
-		var directions [2]recurrence[T]
+		var directions layerJob[T]
 		for d := range o.directions {
 			directions[d] = projectUnit(c, o, layer*o.directions+d, x, in, out)
 			directions[d].batch, directions[d].hidden = b, y.columns(d*o.size, o.size)
@@ -193,14 +193,16 @@ func runRNN[T op.Float](c *op.Context, o *rnn, b batch, in, out []*op.Tensor) {
 		if o.directions == 1 {
 			directions[0].run(c)
 		} else {
-			generic.Parallel(c, o.directions, generic.Cost(rows, o.width(), o.size+op.CostExp), directions,
-				runDirections[float32], runDirections[float64])
+			op.Share(c, o.directions, op.Cost(rows, o.width(), o.size+op.CostExp), directions)
 		}
 		c.Release(mark)
 	}
 }
 
-func runDirections[T op.Float](c *op.Context, directions *[2]recurrence[T], lo, hi int) {
+// layerJob is the directions of one layer.
+type layerJob[T op.Float] [2]recurrence[T]
+
+func (directions *layerJob[T]) Work(c *op.Context, lo, hi int) {
 	for d := lo; d < hi; d++ {
 		directions[d].run(c)
 	}

@@ -85,11 +85,10 @@ type decodeJob[T op.Float] struct {
 func (j decodeJob[T]) spread(c *op.Context) {
 	clear(j.paths)
 	length, tags := j.emissions.rows/len(j.members)+1, j.emissions.cols
-	generic.Parallel(c, len(j.members), generic.Cost(length, tags, tags, 2*op.CostStream), j,
-		decodeSequences[float32], decodeSequences[float64])
+	op.Share(c, len(j.members), op.Cost(length, tags, tags, 2*op.CostStream), j)
 }
 
-func decodeSequences[T op.Float](c *op.Context, j *decodeJob[T], lo, hi int) {
+func (j *decodeJob[T]) Work(c *op.Context, lo, hi int) {
 	for _, m := range j.members[lo:hi] {
 		first := m.first
 		if j.pathRow > 0 {

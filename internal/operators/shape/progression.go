@@ -43,26 +43,26 @@ func (p progression) operands(in []*op.Tensor) (numbers [3]op.Number, dtype tens
 	return numbers, cmp.Or(p.dtype, in[0].DType), err
 }
 
-func (p progression) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (p progression) Run(c *op.Context, in, out []*op.Tensor) error {
 	n, dtype, err := p.operands(in)
 	switch dtype {
 	case tensor.Float32:
-		progress(out[0], p.spreads, float32(n[0].Float), float32(n[1].Float), float32(n[2].Float))
+		progress(c, out[0], p.spreads, float32(n[0].Float), float32(n[1].Float), float32(n[2].Float))
 	case tensor.Float64:
-		progress(out[0], p.spreads, n[0].Float, n[1].Float, n[2].Float)
+		progress(c, out[0], p.spreads, n[0].Float, n[1].Float, n[2].Float)
 	case tensor.Int32:
-		progress(out[0], p.spreads, int32(n[0].Int), int32(n[1].Int), int32(n[2].Int))
+		progress(c, out[0], p.spreads, int32(n[0].Int), int32(n[1].Int), int32(n[2].Int))
 	default:
-		progress(out[0], p.spreads, n[0].Int, n[1].Int, n[2].Int)
+		progress(c, out[0], p.spreads, n[0].Int, n[1].Int, n[2].Int)
 	}
 	return err
 }
 
-func progress[T op.Real](out *op.Tensor, spreads bool, start, stop, step T) {
+func progress[T op.Real](c *op.Context, out *op.Tensor, spreads bool, start, stop, step T) {
 	if spreads {
-		spread(op.Data[T](out), start, stop)
+		spread(c, op.Data[T](out), start, stop)
 	} else {
-		accumulate(op.Data[T](out), start, step)
+		accumulate(c, op.Data[T](out), start, step)
 	}
 }
 
@@ -108,8 +108,9 @@ func wholeSteps(start, end, step int64) float64 {
 }
 
 // accumulate adds the step to each element in turn, and so rounds as Paddle does.
-func accumulate[T op.Real](data []T, value, step T) {
+func accumulate[T op.Real](c *op.Context, data []T, value, step T) {
 	for i := range data {
+		c.PollAt(i)
 		data[i] = value
 		value += step
 	}
@@ -129,10 +130,11 @@ func (l linspace) Infer(in, out []*op.Tensor) error {
 
 // spread counts from the nearer end, so that both ends are exact. The conversions of the products
 // forbid a fused multiply-add, which would truncate differently for integers.
-func spread[T op.Real](data []T, start, stop T) {
+func spread[T op.Real](c *op.Context, data []T, start, stop T) {
 	last := len(data) - 1
 	step := (float64(stop) - float64(start)) / float64(max(last, 1))
 	for i := range data {
+		c.PollAt(i)
 		if i < max(len(data)/2, 1) {
 			data[i] = T(float64(start) + float64(step*float64(i)))
 		} else {

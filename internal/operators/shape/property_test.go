@@ -87,7 +87,7 @@ func slicer(name string) func(source, *op.Tensor) (call, []*op.Tensor) {
 	return func(s source, x *op.Tensor) (call, []*op.Tensor) {
 		axis, bounds, positions := s.part(x, name == "strided_slice")
 		want := along(x, axis, len(positions), func(i int) int { return positions[i] })
-		return call{name: name, in: slots{"Input": {x}}, attrs: bounds}, list(want)
+		return call{Name: name, In: slots{"Input": {x}}, Attrs: bounds}, list(want)
 	}
 }
 
@@ -111,26 +111,26 @@ var properties = map[string]func(s source, x *op.Tensor) (call, []*op.Tensor){
 			}
 			return at(x, index)
 		})
-		return call{name: "set_value", in: slots{"Input": {x}, "ValueTensor": {value}}, attrs: bounds}, list(want)
+		return call{Name: "set_value", In: slots{"Input": {x}, "ValueTensor": {value}}, Attrs: bounds}, list(want)
 	},
 	"concat": func(s source, x *op.Tensor) (call, []*op.Tensor) {
 		axis := s.IntN(x.Rank())
 		_, pieces := s.pieces(x, axis)
-		return call{name: "concat", in: slots{"X": pieces, "AxisTensor": {vector(axis - x.Rank())}}}, list(x)
+		return call{Name: "concat", In: slots{"X": pieces, "AxisTensor": {vector(axis - x.Rank())}}}, list(x)
 	},
 	"split": func(s source, x *op.Tensor) (call, []*op.Tensor) {
 		axis := s.IntN(x.Rank())
 		sizes, pieces := s.pieces(x, axis)
 		sizes[s.IntN(3)] = -1
-		return call{"split", slots{"X": {x}}, attrs{"axis": axis, "sections": sizes}, 2}, pieces
+		return several("split", attrs{"axis": axis, "sections": sizes}, 3, x), pieces
 	},
 	"stack": func(s source, x *op.Tensor) (call, []*op.Tensor) {
 		axis := s.IntN(x.Rank())
-		return call{name: "stack", in: slots{"X": layers(x, axis)}, attrs: attrs{"axis": axis}}, list(x)
+		return several("stack", attrs{"axis": axis}, 1, layers(x, axis)...), list(x)
 	},
 	"unstack": func(s source, x *op.Tensor) (call, []*op.Tensor) {
 		axis := s.IntN(x.Rank())
-		return call{"unstack", slots{"X": {x}}, attrs{"axis": axis}, x.Shape[axis] - 1}, layers(x, axis)
+		return several("unstack", attrs{"axis": axis}, x.Shape[axis], x), layers(x, axis)
 	},
 	"tile": func(s source, x *op.Tensor) (call, []*op.Tensor) {
 		times, shape := make([]int, x.Rank()), slices.Clone(x.Shape)
@@ -193,10 +193,10 @@ func TestProperties(t *testing.T) {
 			s := source{rand.New(rand.NewPCG(3, 4))}
 			for range 40 {
 				use, want := draw(s, s.tensor())
-				node, in, err := use.attach()
+				node, in, err := use.Attach()
 				require.NoError(t, err)
 				for _, kernels := range kernel.Usable() {
-					trial{t: t, node: node, in: in, want: want, attrs: use.attrs}.on(kernels)
+					trial{t: t, node: node, in: in, want: want, attrs: use.Attrs}.on(kernels)
 				}
 			}
 		})

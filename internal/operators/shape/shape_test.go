@@ -9,15 +9,12 @@ import (
 
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
 func onInput(name string, x *op.Tensor, attrs attrs) call {
-	return call{name: name, in: slots{"Input": {x}}, attrs: attrs}
-}
-
-func several(name string, attrs attrs, outputs int, x ...*op.Tensor) call {
-	return call{name, slots{"X": x}, attrs, outputs - 1}
+	return call{Name: name, In: slots{"Input": {x}}, Attrs: attrs}
 }
 
 // firstAxis adds to the attributes a slice of axis 0.
@@ -27,15 +24,15 @@ func firstAxis(start, end int, attrs attrs) attrs {
 }
 
 func arange(start, end, step int) call {
-	return call{name: "range", in: slots{"Start": {vector(start)}, "End": {vector(end)}, "Step": {vector(step)}}}
+	return call{Name: "range", In: slots{"Start": {vector(start)}, "End": {vector(end)}, "Step": {vector(step)}}}
 }
 
 func write(array *op.Tensor, i int, item *op.Tensor) call {
-	return call{name: "write_to_array", in: slots{"Array": {array}, "I": {vector(i)}, "X": {item}}}
+	return call{Name: "write_to_array", In: slots{"Array": {array}, "I": {vector(i)}, "X": {item}}}
 }
 
 func read(array *op.Tensor, i int) call {
-	return call{name: "read_from_array", in: slots{"X": {array}, "I": {vector(i)}}}
+	return call{Name: "read_from_array", In: slots{"X": {array}, "I": {vector(i)}}}
 }
 
 func TestBadAttributesFailAtLoad(t *testing.T) {
@@ -51,7 +48,7 @@ func TestBadAttributesFailAtLoad(t *testing.T) {
 		"num_rows is missing":               {name: "eye"},
 		"2 inputs and 1 outputs":            several("meshgrid", nil, 1, x, x),
 	} {
-		_, _, err := use.attach()
+		_, _, err := use.Attach()
 		assert.ErrorIs(t, err, op.ErrAttribute, message)
 		assert.ErrorContains(t, err, message)
 	}
@@ -59,7 +56,7 @@ func TestBadAttributesFailAtLoad(t *testing.T) {
 
 func TestBadShapes(t *testing.T) {
 	x, image, huge := floats(2, 3), floats(1, 3, 2, 2), math.MaxInt
-	gapped := write(nil, 1, x).result(t)
+	gapped := write(nil, 1, x).Result(t)
 	for message, use := range map[string]call{
 		"does not fit rank 2":          onX("transpose2", x, attrs{"axis": []int{0}}),
 		"do not fit the shape [4,-1]":  onX("reshape2", x, attrs{"shape": []int{4, -1}}),
@@ -104,7 +101,7 @@ func TestBadShapes(t *testing.T) {
 		"for a write to an array":      write(gapped, huge, x),
 		"an array of 0 tensors":        onX("tensor_array_to_tensor", nil, nil),
 	} {
-		_, err := use.evaluate()
+		_, err := use.Evaluate()
 		assert.ErrorIs(t, err, tensor.ErrShape, message)
 		assert.ErrorContains(t, err, message)
 	}
@@ -117,10 +114,10 @@ func TestBadTypes(t *testing.T) {
 		several("stack", nil, 1, x, whole),
 		{name: "set_value", in: slots{"Input": {x}, "ValueTensor": {whole}}},
 		read(x, 0),
-		write(nil, 0, write(nil, 0, x).result(t)),
+		write(nil, 0, write(nil, 0, x).Result(t)),
 	} {
-		_, err := use.evaluate()
-		assert.ErrorIs(t, err, tensor.ErrDType, use.name)
+		_, err := use.Evaluate()
+		assert.ErrorIs(t, err, tensor.ErrDType, use.Name)
 	}
 }
 
@@ -137,9 +134,9 @@ func TestExtremeBounds(t *testing.T) {
 		{3, math.MinInt, math.MinInt, []int{3}},
 	} {
 		use := onInput("strided_slice", x, firstAxis(c.start, c.end, attrs{"strides": []int{c.step}}))
-		requireSame(t, vector(c.want...), use.result(t), "%+v", c)
+		requireSame(t, vector(c.want...), use.Result(t), "%+v", c)
 	}
-	requireSame(t, vector(math.MinInt, -1, math.MaxInt-1), arange(math.MinInt, math.MaxInt, math.MaxInt).result(t))
+	requireSame(t, vector(math.MinInt, -1, math.MaxInt-1), arange(math.MinInt, math.MaxInt, math.MaxInt).Result(t))
 }
 
 func TestViewsShareMemory(t *testing.T) {
@@ -152,19 +149,19 @@ func TestViewsShareMemory(t *testing.T) {
 		onX("expand_v2", x, attrs{"shape": []int{1, 1, 3, 1, 4}}),
 		onInput("slice", x, firstAxis(0, 1, attrs{"decrease_axis": []int{0}})),
 	} {
-		assert.Same(t, &x.Data[0], &use.result(t).Data[0], use.name)
+		assert.Same(t, &x.Data[0], &use.Result(t).Data[0], use.Name)
 	}
 }
 
 func TestShapeWaitsForItsData(t *testing.T) {
 	unknown := &op.Tensor{DType: tensor.Int32, Shape: tensor.Shape{1}}
-	node, in, err := call{name: "reshape2", in: slots{"X": {floats(6)}, "ShapeTensor": {vector(2), unknown}}}.attach()
+	node, in, err := call{Name: "reshape2", In: slots{"X": {floats(6)}, "ShapeTensor": {vector(2), unknown}}}.Attach()
 	require.NoError(t, err)
-	assert.ErrorIs(t, node.Infer(in, headers(node)), op.ErrNeedsData)
+	assert.ErrorIs(t, node.Infer(in, optest.Headers(node)), op.ErrNeedsData)
 }
 
 func TestStackMixesScalarsAndVectorsOfOne(t *testing.T) {
-	got := several("stack", nil, 1, reshaped(vector(4)), vector(5)).result(t)
+	got := several("stack", nil, 1, reshaped(vector(4)), vector(5)).Result(t)
 	requireSame(t, reshaped(vector(4, 5), 2, 1), got)
 }
 
@@ -172,9 +169,9 @@ func TestStackMixesScalarsAndVectorsOfOne(t *testing.T) {
 func TestSetValueInfersWithoutItsBounds(t *testing.T) {
 	start := &op.Tensor{DType: tensor.Int64, Shape: tensor.Shape{1}}
 	operands := slots{"Input": {floats(6)}, "ValueTensor": {floats(2)}, "StartsTensorList": {start}}
-	node, in, err := call{name: "set_value", in: operands, attrs: firstAxis(0, 4, attrs{"steps": []int{1}})}.attach()
+	node, in, err := call{Name: "set_value", In: operands, Attrs: firstAxis(0, 4, attrs{"steps": []int{1}})}.Attach()
 	require.NoError(t, err)
-	out := headers(node)
+	out := optest.Headers(node)
 	require.NoError(t, node.Infer(in, out))
 	assert.Equal(t, tensor.Shape{6}, out[0].Shape)
 
@@ -185,7 +182,7 @@ func TestSetValueInfersWithoutItsBounds(t *testing.T) {
 func TestSetValueInPlaceFromItself(t *testing.T) {
 	x := vector(1, 2, 3)
 	reversal := firstAxis(2, -1, attrs{"steps": []int{-1}})
-	node, in, err := call{name: "set_value", in: slots{"Input": {x}, "ValueTensor": {x}}, attrs: reversal}.attach()
+	node, in, err := call{Name: "set_value", In: slots{"Input": {x}, "ValueTensor": {x}}, Attrs: reversal}.Attach()
 	require.NoError(t, err)
 	require.NoError(t, node.Run(op.NewContext(kernel.Usable()[0]), in, in[:1]))
 	requireSame(t, vector(3, 2, 1), x)
@@ -193,21 +190,33 @@ func TestSetValueInPlaceFromItself(t *testing.T) {
 
 func TestArraysAreValues(t *testing.T) {
 	item := vector(1, 2)
-	first := write(nil, 0, item).result(t)
+	first := write(nil, 0, item).Result(t)
 	clear(item.Data)
-	second := write(first, 0, vector(3)).result(t)
-	clear(read(first, 0).result(t).Data)
+	second := write(first, 0, vector(3)).Result(t)
+	clear(read(first, 0).Result(t).Data)
 
-	requireSame(t, vector(1, 2), read(first, 0).result(t))
-	requireSame(t, vector(3), read(second, -1).result(t))
-	requireSame(t, vector(0), onX("lod_array_length", nil, nil).result(t))
+	requireSame(t, vector(1, 2), read(first, 0).Result(t))
+	requireSame(t, vector(3), read(second, -1).Result(t))
+	requireSame(t, vector(0), onX("lod_array_length", nil, nil).Result(t))
 }
 
 func TestSelectInputReadsOnlyItsChoice(t *testing.T) {
-	use := call{name: "select_input", in: slots{"X": {nil, vector(7)}, "Mask": {vector(1)}}}
-	requireSame(t, vector(7), use.result(t))
+	use := call{Name: "select_input", In: slots{"X": {nil, vector(7)}, "Mask": {vector(1)}}}
+	requireSame(t, vector(7), use.Result(t))
 
-	use.in["Mask"][0] = vector(0)
-	_, err := use.evaluate()
+	use.In["Mask"][0] = vector(0)
+	_, err := use.Evaluate()
 	assert.ErrorContains(t, err, "input 0, which has not been set")
+}
+
+func TestTwoAppendsToOneArrayKeepApart(t *testing.T) {
+	var array *op.Tensor
+	for i := range 9 {
+		one, other := write(array, i, vector(i)).Result(t), write(array, i, vector(-1)).Result(t)
+		requireSame(t, vector(i), read(one, i).Result(t))
+		requireSame(t, vector(-1), read(other, i).Result(t))
+		assert.Greater(t, one.Bytes(), array.Bytes())
+		assert.Equal(t, one.Bytes(), write(one, 0, vector(7)).Result(t).Bytes(), "an item that is replaced no longer counts")
+		array = one
+	}
 }

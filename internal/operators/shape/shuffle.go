@@ -3,6 +3,7 @@ package shape
 import (
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -63,7 +64,7 @@ func checkMap(x *op.Tensor) error {
 }
 
 func permute(c *op.Context, in, out []*op.Tensor, shape []int, perm ...int) {
-	Permute(c, out[0].Data, in[0].Data, in[0].DType.Size(), shape, perm)
+	strided.Permute(c, out[0].Data, in[0].Data, in[0].DType.Size(), shape, perm)
 }
 
 func (s shuffle) IsView(_, _ []*op.Tensor) bool { return s.factor == 1 }

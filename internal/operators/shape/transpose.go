@@ -12,21 +12,6 @@ func init() {
 	)
 }
 
-// Permute writes to dst the dense tensor src, of the given shape, with its axes reordered: axis i
-// of dst is axis perm[i] of src. The two must not overlap. It uses c's threads and does not allocate.
-func Permute(c *op.Context, dst, src []byte, elementSize int, shape, perm []int) {
-	var permuted perAxis
-	for i, axis := range perm {
-		permuted[i] = shape[axis]
-	}
-	b := strided.Block{Dst: dst, Src: src, Size: elementSize}
-	to, from := strided.Dense(permuted[:len(perm)], 0), strided.Dense(shape, 0)
-	for i, axis := range perm {
-		b.Add(shape[axis], to[i], from[axis])
-	}
-	b.Copy(c)
-}
-
 type transpose struct{ perm []int }
 
 func attachTranspose(a *op.Attacher) op.Operator {
@@ -58,7 +43,7 @@ func (t *transpose) Infer(in, out []*op.Tensor) error {
 }
 
 func (t *transpose) Run(c *op.Context, in, out []*op.Tensor) error {
-	Permute(c, out[0].Data, in[0].Data, in[0].DType.Size(), in[0].Shape, t.perm)
+	strided.Permute(c, out[0].Data, in[0].Data, in[0].DType.Size(), in[0].Shape, t.perm)
 	return nil
 }
 

@@ -40,6 +40,8 @@ func (matrixInverse) Run(c *op.Context, in, out []*op.Tensor) error {
 	return invert(c, out[0].Float32s(), in[0].Float32s(), n)
 }
 
+func (matrixInverse) Laborious() {}
+
 func invert[T op.Float](c *op.Context, dst, src []T, n int) error {
 	augmented := op.Scratch[float64](c, 2*n*n)
 	for ; len(src) > 0; dst, src = dst[n*n:], src[n*n:] {
