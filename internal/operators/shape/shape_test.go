@@ -43,9 +43,9 @@ func TestBadAttributesFailAtLoad(t *testing.T) {
 		"num is 3":                          several("split", attrs{"num": 3}, 2, x),
 		`mode is "wrap"`:                    onX("pad3d", x, attrs{"mode": "wrap"}),
 		"group must be positive":            onX("shuffle_channel", x, attrs{"group": 0}),
-		"is not a number":                   {name: "fill_constant", attrs: attrs{"str_value": "one"}},
-		"2 values do not fit the shape [3]": {name: "assign_value", attrs: attrs{"shape": []int{3}, "values": []int{1, 2}}},
-		"num_rows is missing":               {name: "eye"},
+		"is not a number":                   {Name: "fill_constant", Attrs: attrs{"str_value": "one"}},
+		"2 values do not fit the shape [3]": {Name: "assign_value", Attrs: attrs{"shape": []int{3}, "values": []int{1, 2}}},
+		"num_rows is missing":               {Name: "eye"},
 		"2 inputs and 1 outputs":            several("meshgrid", nil, 1, x, x),
 	} {
 		_, _, err := use.Attach()
@@ -93,9 +93,9 @@ func TestBadShapes(t *testing.T) {
 		"not multiples of the factor":  onX("pixel_unshuffle", image, attrs{"downscale_factor": 3}),
 		"into 2 groups":                onX("shuffle_channel", image, attrs{"group": 2}),
 		"rank 2 or more":               onX("tril_triu", floats(3), nil),
-		"negative dimension":           {name: "fill_constant", attrs: attrs{"shape": []int{-1}}},
+		"negative dimension":           {Name: "fill_constant", Attrs: attrs{"shape": []int{-1}}},
 		"has no valid length":          arange(0, 3, 0),
-		"the mask is 1":                {name: "select_input", in: slots{"X": {x}, "Mask": {vector(1)}}},
+		"the mask is 1":                {Name: "select_input", In: slots{"X": {x}, "Mask": {vector(1)}}},
 		"index 2 is out of range":      read(gapped, 2),
 		"item 0 of the array":          read(gapped, 0),
 		"for a write to an array":      write(gapped, huge, x),
@@ -112,7 +112,7 @@ func TestBadTypes(t *testing.T) {
 	for _, use := range []call{
 		several("concat", nil, 1, x, whole),
 		several("stack", nil, 1, x, whole),
-		{name: "set_value", in: slots{"Input": {x}, "ValueTensor": {whole}}},
+		{Name: "set_value", In: slots{"Input": {x}, "ValueTensor": {whole}}},
 		read(x, 0),
 		write(nil, 0, write(nil, 0, x).Result(t)),
 	} {
