@@ -1,0 +1,136 @@
+package ocr
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/hub"
+	"github.com/tholepin/thole/vision"
+)
+
+// The models that a [Config] stands for if it gives none. They read Chinese, English and Japanese.
+const (
+	DefaultDet = "hf:PaddlePaddle/PP-OCRv5_mobile_det"
+	DefaultRec = "hf:PaddlePaddle/PP-OCRv5_mobile_rec"
+)
+
+var (
+	// ErrConfig marks a [Config] with a value that cannot be used.
+	ErrConfig = vision.ErrConfig
+	// ErrModel marks a model that cannot do the job that it is given, or does not fit its dictionary.
+	ErrModel = vision.ErrModel
+)
+
+// Source says where a model is found: in a folder, on the hub, in a file system, or already loaded.
+type Source = vision.Source
+
+// Config describes a [Reader]. A field that is zero takes its value from the model's inference.yml,
+// and failing that has the default that is given here. For a threshold or a ratio of zero, give a
+// negative number.
+type Config struct {
+	// Det finds lines and Rec reads them. The defaults are [DefaultDet] and [DefaultRec].
+	Det, Rec Source
+	// Cls, if given, tells which lines are upside down.
+	Cls Source
+	// NoDetect takes each picture to be one line that is already cut out. It needs no Det.
+	NoDetect bool
+
+	// Dict is a file with the recogniser's characters, one a line. The default is the list in its
+	// inference.yml, or else a dict.txt beside it.
+	Dict string
+	// Characters are the entries of such a file, in its place.
+	Characters []string
+
+	// MaxSide shrinks the detector's copy of a picture until its long side has at most this many
+	// pixels. For a picture over four times as long as it is wide, it bounds the short side. The
+	// default is 960, or 4000 with a MinSide. Lines are always cut from the picture at its full size.
+	MaxSide int
+	// MinSide enlarges that copy until its short side has this many pixels, as far as MaxSide allows.
+	MinSide int
+	// Threshold is the probability above which a pixel is text. The default is 0.3.
+	Threshold float64
+	// BoxThreshold is the least mean probability within a box. The default is 0.6.
+	BoxThreshold float64
+	// UnclipRatio says how far boxes are grown around their text. The default is 1.5.
+	UnclipRatio float64
+	// Dilate widens the detected text by a pixel, which joins words that are close.
+	Dilate bool
+
+	// LineHeight is the height at which the recogniser takes lines. The default is the one that its
+	// graph declares.
+	LineHeight int
+	// MinScore is the least score of a line that is reported. The default is 0.5.
+	MinScore float64
+
+	// Hub says how models that are given by name are downloaded.
+	Hub hub.Options
+	// Threads caps the threads that one picture uses. The default is every idle core. A
+	// [Source.Model] keeps the cap that it was loaded with, for each line.
+	Threads int
+	// Options are for loading the models.
+	Options []thole.Option
+	// MaxPixels is the limit for a page of an encoded file, as in [vision.Decode].
+	MaxPixels int
+}
+
+const (
+	defaultMinScore = 0.5
+	// The greatest values that a Config may have. They bound the memory that a picture takes.
+	greatestSide        = 8192
+	greatestLineHeight  = 256
+	greatestUnclipRatio = 100
+)
+
+func (c *Config) check() error {
+	switch {
+	case c.Threads < 0 || c.MaxPixels < 0:
+		return badSetting("threads and the limit on pixels cannot be negative")
+	case c.NoDetect && given(c.Det):
+		return badSetting("a detector is given, but detection is turned off")
+	case c.Dict != "" && len(c.Characters) > 0:
+		return badSetting("give a dictionary's file or its characters, not both")
+	case c.MaxSide > 0 && c.MinSide > c.MaxSide:
+		return badSetting("the min side, %d, is above the max side, %d", c.MinSide, c.MaxSide)
+	}
+	return cmp.Or(
+		checkSize("max side", c.MaxSide, stride, greatestSide),
+		checkSize("min side", c.MinSide, 1, greatestSide),
+		checkSize("line height", c.LineHeight, 1, greatestLineHeight),
+		checkNumber("threshold", c.Threshold, 1),
+		checkNumber("box threshold", c.BoxThreshold, 1),
+		checkNumber("unclip ratio", c.UnclipRatio, greatestUnclipRatio),
+		checkNumber("min score", c.MinScore, 1),
+	)
+}
+
+func checkSize(name string, pixels, least, greatest int) error {
+	if pixels != 0 && (pixels < least || pixels > greatest) {
+		return badSetting("the %s must be from %d to %d pixels, not %d", name, least, greatest, pixels)
+	}
+	return nil
+}
+
+func checkNumber(name string, value, greatest float64) error {
+	if math.IsNaN(value) || value > greatest {
+		return badSetting("the %s must be at most %v, not %v", name, greatest, value)
+	}
+	return nil
+}
+
+func badSetting(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrConfig, fmt.Sprintf(format, args...))
+}
+
+// setting returns the first value that is not zero, or zero if that one is negative.
+func setting(values ...float64) float64 { return max(cmp.Or(values...), 0) }
+
+func given(source Source) bool { return source.Path != "" || source.FS != nil || source.Model != nil }
+
+func orNamed(source Source, name string) Source {
+	if given(source) {
+		return source
+	}
+	return Source{Path: name}
+}

@@ -1,0 +1,70 @@
+package ocr
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// blank is the class that stands between characters.
+const blank = 0
+
+// step is the likeliest class at one place along a line.
+type step struct {
+	class       int32
+	probability float32
+}
+
+// alphabet gives a recogniser's classes their text.
+type alphabet struct {
+	classes []string
+	// arabic says that the model is for a script that runs from right to left.
+	arabic bool
+}
+
+// decode merges repeated classes and drops the blanks. The score is the mean probability of the
+// steps that are left, or 0.
+func (a alphabet) decode(steps []step) (string, float32) {
+	var text strings.Builder
+	sum, count, previous := 0.0, 0, int32(blank)
+	for _, s := range steps {
+		if s.class != blank && s.class != previous {
+			text.WriteString(a.classes[s.class])
+			sum, count = sum+float64(s.probability), count+1
+		}
+		previous = s.class
+	}
+	score := float32(sum / float64(max(count, 1)))
+	if a.arabic && isArabic(text.String()) {
+		return logicalOrder(text.String()), score
+	}
+	return text.String(), score
+}
+
+func isArabic(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Arabic, r) })
+}
+
+// piece is a run that PaddleOCR keeps in its order within Arabic, or else one character.
+var piece = regexp.MustCompile(`[a-zA-Z0-9 :*./%+-]+|(?s:.)`)
+
+// logicalOrder turns a line of Arabic from the order in which it is seen to that in which it is typed.
+func logicalOrder(seen string) string {
+	pieces := piece.FindAllString(seen, -1)
+	slices.Reverse(pieces)
+	return strings.Join(pieces, "")
+}
+
+// widestGap returns the middle of the longest run of blanks in steps[from:to], or to if there is none.
+func widestGap(steps []step, from, to int) int {
+	middle, widest, start := to, 0, from
+	for i := from; i < to; i++ {
+		if steps[i].class != blank {
+			start = i + 1
+		} else if i+1-start >= widest {
+			middle, widest = (start+i+1)/2, i+1-start
+		}
+	}
+	return middle
+}

@@ -1,0 +1,124 @@
+package ocr
+
+import (
+	"cmp"
+	"context"
+	"image"
+
+	"github.com/tholepin/thole/internal/contour"
+	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/textbox"
+	"github.com/tholepin/thole/tensor"
+)
+
+// detector finds lines of text with a DB model.
+type detector struct {
+	*network
+	sizing   sizing
+	settings textbox.Settings
+}
+
+func newDetector(ctx context.Context, n *network, config *Config) (*detector, error) {
+	db := n.Recipe.DB
+	if db.SlowScore {
+		return nil, n.unsuitable("has the score_mode slow, which is not supported: change it to fast in %s", n.Config)
+	}
+	n.normalizeBy(recipe.ImageNet(), recipe.BGR)
+	det := &detector{n, newSizing(config, n.Recipe.DetResize), textbox.Settings{
+		Threshold:     setting(config.Threshold, db.Thresh, 0.3),
+		BoxThreshold:  setting(config.BoxThreshold, db.BoxThresh, 0.6),
+		UnclipRatio:   setting(config.UnclipRatio, db.UnclipRatio, 1.5),
+		MaxCandidates: cmp.Or(db.MaxCandidates, 1000),
+		Dilate:        config.Dilate || db.Dilate,
+	}}
+	_, err := det.find(ctx, new(desk), raster.New(stride, stride))
+	return det, err
+}
+
+// find returns the boxes of a picture's lines, in reading order.
+func (det *detector) find(ctx context.Context, d *desk, picture *raster.RGB) (boxes []textbox.Box, err error) {
+	var probabilities contour.Map
+	size, settings := det.sizing.of(picture.Bounds().Size()), det.settings
+	if tiles := tilesOf(size); len(tiles) == 1 {
+		probabilities, err = det.survey(ctx, d, picture, size)
+	} else {
+		probabilities, err = det.surveyTiles(ctx, d, picture, size, tiles)
+		settings.MaxCandidates = min(settings.MaxCandidates, size.X*size.Y/len(tiles)) * len(tiles)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = raster.Do(ctx, 1, func(*op.Context) error {
+		boxes = d.boxes.Find(probabilities, settings, picture.Bounds().Size())
+		textbox.Sort(boxes)
+		return nil
+	})
+	return boxes, err
+}
+
+// survey returns the probability of text at each pixel of the picture, stretched to a size.
+func (det *detector) survey(ctx context.Context, d *desk, picture *raster.RGB, size image.Point) (contour.Map, error) {
+	want := tensor.Shape{1, 1, size.Y, size.X}
+	shape, values, err := det.run(ctx, d, picture, size, size.X, want...)
+	if err == nil && !shape.Equal(want) {
+		err = det.wrongOutput(shape)
+	}
+	return contour.Map{Values: values, Width: size.X, Height: size.Y}, err
+}
+
+// surveyTiles is survey a part at a time. The parts make one map, so a line may cross them.
+func (det *detector) surveyTiles(ctx context.Context, d *desk, picture *raster.RGB, size image.Point, tiles []tile) (contour.Map, error) {
+	whole := contour.Map{Values: make([]float32, size.X*size.Y), Width: size.X, Height: size.Y}
+	scaled := &d.crops[0]
+	err := raster.Do(ctx, det.threads, func(c *op.Context) error {
+		scaled.Reset(size.X, size.Y)
+		raster.Resize(c, scaled, picture, det.filter)
+		return nil
+	})
+	if err != nil {
+		return whole, err
+	}
+	for _, t := range tiles {
+		part, err := det.survey(ctx, d, scaled.Sub(t.seen), t.seen.Size())
+		if err != nil {
+			return whole, err
+		}
+		for y := t.kept.Min.Y; y < t.kept.Max.Y; y++ {
+			copy(whole.Row(y)[t.kept.Min.X:t.kept.Max.X], part.Row(y - t.seen.Min.Y)[t.kept.Min.X-t.seen.Min.X:])
+		}
+	}
+	return whole, nil
+}
+
+const (
+	// tilePixels is about the most that the detector takes of a long picture at once.
+	tilePixels = 1 << 20
+	// tileMargin is what it sees beyond each end of a tile.
+	tileMargin = 4 * stride
+)
+
+// tile is a part of the detector's input, and the part of that whose result counts.
+type tile struct{ seen, kept image.Rectangle }
+
+// tilesOf cuts a long picture into tiles of about equal length. Any other is one tile.
+func tilesOf(size image.Point) []tile {
+	all := image.Rectangle{Max: size}
+	if elongation(size) <= longAspect {
+		return []tile{{all, all}}
+	}
+	long, short := max(size.X, size.Y), min(size.X, size.Y)
+	count := memory.CeilDiv(long, max(tilePixels/short, 4*tileMargin))
+	length := memory.RoundUp(memory.CeilDiv(long, count), stride)
+	kept, advance := image.Rect(0, 0, length, short), image.Pt(length, 0)
+	if size.Y > size.X {
+		kept, advance = image.Rect(0, 0, short, length), image.Pt(0, length)
+	}
+	var tiles []tile
+	for ; kept.Overlaps(all); kept = kept.Add(advance) {
+		tiles = append(tiles, tile{kept.Inset(-tileMargin).Intersect(all), kept.Intersect(all)})
+	}
+	return tiles
+}

@@ -1,0 +1,91 @@
+package ocr
+
+import (
+	"cmp"
+	"context"
+	"image"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/textbox"
+)
+
+// A crop that is at least this many times as high as it is wide is a column of text.
+const columnAspect = 1.5
+
+// readFound reads the lines that the detector finds.
+func (r *Reader) readFound(ctx context.Context, d *desk, picture *raster.RGB) ([]Line, error) {
+	boxes, err := r.detector.find(ctx, d, picture)
+	if err != nil {
+		return nil, err
+	}
+	lines, queue := make([]Line, len(boxes)), make([]*Line, len(boxes))
+	for i, box := range boxes {
+		lines[i].Box, queue[i] = box, &lines[i]
+	}
+	// With the widest first, the threads finish together.
+	slices.SortFunc(queue, func(a, b *Line) int { return cmp.Compare(elongation(cropSize(b.Box)), elongation(cropSize(a.Box))) })
+	return lines, r.desks.share(ctx, d, len(queue), r.threads, func(ctx context.Context, d *desk, i int) error {
+		crop, err := cut(ctx, d, picture, queue[i].Box)
+		if err != nil {
+			return err
+		}
+		return r.readCrop(ctx, d, crop, queue[i])
+	})
+}
+
+// readWhole reads a picture as one line.
+func (r *Reader) readWhole(ctx context.Context, d *desk, picture *raster.RGB) ([]Line, error) {
+	lines := []Line{{Box: textbox.Box{{}, {X: picture.Width}, {X: picture.Width, Y: picture.Height}, {Y: picture.Height}}}}
+	return lines, r.readCrop(ctx, d, picture, &lines[0])
+}
+
+// readCrop sets a line's text and score.
+func (r *Reader) readCrop(ctx context.Context, d *desk, crop *raster.RGB, line *Line) (err error) {
+	if r.orienter != nil {
+		if crop, err = r.orienter.upright(ctx, d, crop); err != nil {
+			return err
+		}
+	}
+	line.Text, line.Score, err = r.recognizer.read(ctx, d, crop)
+	return err
+}
+
+func (r *Reader) reports(line Line) bool {
+	return line.Score >= r.minScore && strings.TrimSpace(line.Text) != ""
+}
+
+// cut returns a box's part of the picture, seen from straight on. A column is laid on its side.
+func cut(ctx context.Context, d *desk, picture *raster.RGB, box textbox.Box) (*raster.RGB, error) {
+	var quad raster.Quad
+	for i, corner := range box {
+		quad[i] = [2]float64{float64(corner.X), float64(corner.Y)}
+	}
+	crop, size := &d.crops[0], cropSize(box)
+	err := raster.Do(ctx, 1, func(c *op.Context) error {
+		crop.Reset(size.X, size.Y)
+		raster.Warp(c, crop, picture, quad)
+		if float64(size.Y) >= columnAspect*float64(size.X) {
+			crop = d.turn(c, crop, raster.Anticlockwise)
+		}
+		return nil
+	})
+	return crop, err
+}
+
+// cropSize returns the longer of each pair of opposite sides.
+func cropSize(box textbox.Box) image.Point {
+	length := func(from, to int) int {
+		x, y := float64(box[to].X-box[from].X), float64(box[to].Y-box[from].Y)
+		return int(math.Sqrt(x*x + y*y))
+	}
+	return image.Pt(max(length(0, 1), length(3, 2), 1), max(length(0, 3), length(1, 2), 1))
+}
+
+// elongation returns the long side over the short one.
+func elongation(size image.Point) float64 {
+	return float64(max(size.X, size.Y)) / float64(min(size.X, size.Y))
+}

@@ -1,0 +1,186 @@
+package ocr
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"slices"
+	"sync"
+
+	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/imagefile"
+	"github.com/tholepin/thole/internal/modeldir"
+	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/workers"
+)
+
+// Line is one line of text.
+type Line struct {
+	Text string
+	// Score is the mean probability of the characters.
+	Score float32
+	// Box is the line's corners in the picture's coordinates, clockwise from the top left.
+	Box [4]image.Point
+}
+
+// Page is the text of one picture in a file, which is first turned as its EXIF orientation says.
+type Page struct {
+	Width, Height int
+	Lines         []Line
+}
+
+// Reader reads text. Its methods are safe to call from any number of goroutines. Those beyond the
+// number of cores wait their turn, and take no working memory meanwhile.
+type Reader struct {
+	detector   *detector // nil with NoDetect
+	orienter   *orienter // nil without Cls
+	recognizer *recognizer
+	dirs       []*modeldir.Dir
+
+	minScore           float32
+	threads, maxPixels int
+
+	open  sync.RWMutex // Requests hold it for reading.
+	desks *desks       // nil once closed
+}
+
+// New loads the models, and checks that they suit their jobs and the dictionary. It downloads those
+// that are given by name and are not in the cache.
+func New(ctx context.Context, config Config) (*Reader, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	r := &Reader{minScore: float32(setting(config.MinScore, defaultMinScore)), maxPixels: config.MaxPixels, desks: newDesks(workers.Size())}
+	if config.Threads < workers.Size() {
+		r.threads = config.Threads
+	}
+	if err := r.load(ctx, &config); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *Reader) load(ctx context.Context, config *Config) error {
+	open := func(source Source, job job, threads int) (*network, error) {
+		load := append([]thole.Option{thole.WithThreads(threads)}, config.Options...)
+		dir, err := modeldir.Open(ctx, modeldir.Source(source), modeldir.Options{Hub: config.Hub, Load: load})
+		if err != nil {
+			return nil, fmt.Errorf("the %s: %w", job.name, err)
+		}
+		r.dirs = append(r.dirs, dir)
+		return newNetwork(dir, source.Path, job, threads)
+	}
+	if !config.NoDetect {
+		n, err := open(orNamed(config.Det, DefaultDet), detecting, r.threads)
+		if err != nil {
+			return err
+		}
+		if r.detector, err = newDetector(ctx, n, config); err != nil {
+			return err
+		}
+	}
+	// A picture's lines are read at once, so under a cap each has one thread.
+	lineThreads := min(r.threads, 1)
+	if given(config.Cls) {
+		n, err := open(config.Cls, orienting, lineThreads)
+		if err != nil {
+			return err
+		}
+		if r.orienter, err = newOrienter(ctx, n); err != nil {
+			return err
+		}
+	}
+	n, err := open(orNamed(config.Rec, DefaultRec), recognizing, lineThreads)
+	if err != nil {
+		return err
+	}
+	r.recognizer, err = newRecognizer(ctx, n, config)
+	return err
+}
+
+// Read returns the lines in a picture, from top to bottom and from left to right. It leaves out those
+// that are blank or score too low. If ctx ends first, Read returns its error.
+func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
+	var lines []Line
+	err := r.serve(ctx, func(d *desk) error {
+		var picture *raster.RGB
+		err := raster.Do(ctx, r.threads, func(c *op.Context) (err error) {
+			picture, err = raster.Convert(c, &d.page, img)
+			return err
+		})
+		if errors.Is(err, raster.ErrMalformed) {
+			return fmt.Errorf("%w: %w", thole.ErrInput, err)
+		}
+		if err == nil {
+			lines, err = r.read(ctx, d, picture)
+		}
+		return err
+	})
+	for i := range lines {
+		for c, corner := range lines[i].Box {
+			lines[i].Box[c] = corner.Add(img.Bounds().Min)
+		}
+	}
+	return lines, err
+}
+
+// ReadBytes reads every page of a file in one of the formats of [vision.Decode]. With an error, it
+// returns the pages before the one that failed.
+func (r *Reader) ReadBytes(ctx context.Context, data []byte) ([]Page, error) {
+	var pages []Page
+	err := r.serve(ctx, func(d *desk) error {
+		for picture, err := range imagefile.Pages(data, r.maxPixels) {
+			if err != nil {
+				return err
+			}
+			lines, err := r.read(ctx, d, picture)
+			if err != nil {
+				return err
+			}
+			pages = append(pages, Page{picture.Width, picture.Height, lines})
+		}
+		return nil
+	})
+	return pages, err
+}
+
+// Close waits for the calls in progress, and closes the models that [New] loaded. Later calls return
+// [thole.ErrClosed]. Closing again does nothing.
+func (r *Reader) Close() error {
+	r.open.Lock()
+	defer r.open.Unlock()
+	var err error
+	for _, dir := range r.dirs {
+		err = errors.Join(err, dir.Close())
+	}
+	r.dirs, r.desks = nil, nil
+	return err
+}
+
+func (r *Reader) serve(ctx context.Context, work func(*desk) error) error {
+	r.open.RLock()
+	defer r.open.RUnlock()
+	if r.desks == nil {
+		return thole.ErrClosed
+	}
+	d, err := r.desks.wait(ctx)
+	if err != nil {
+		return err
+	}
+	defer r.desks.leave(d)
+	return work(d)
+}
+
+func (r *Reader) read(ctx context.Context, d *desk, picture *raster.RGB) (lines []Line, err error) {
+	if r.detector == nil {
+		lines, err = r.readWhole(ctx, d, picture)
+	} else {
+		lines, err = r.readFound(ctx, d, picture)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(lines, func(line Line) bool { return !r.reports(line) }), nil
+}

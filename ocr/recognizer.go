@@ -1,0 +1,165 @@
+package ocr
+
+import (
+	"cmp"
+	"context"
+	"image"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/tensor"
+)
+
+const (
+	// PaddleOCR pads a line to the first width, and squeezes it to the second.
+	narrowestCanvas = 320
+	widestCanvas    = 3200
+	// The heights that recognisers take: those with an LSTM, up to PP-OCRv2, and the later ones.
+	recurrentHeight = 32
+	attentiveHeight = 48
+)
+
+// recognizer reads a line of text with a CTC model.
+type recognizer struct {
+	*network
+	kernels        *kernel.Table
+	alphabet       alphabet
+	height, narrow int
+	// The model gives (width+slack)/stride steps. The slack comes of how its layers round, and is
+	// learnt from its answers. A wrong guess costs only the memory of a new output.
+	stride int
+	slack  atomic.Int32
+}
+
+func newRecognizer(ctx context.Context, n *network, config *Config) (*recognizer, error) {
+	dict, err := findDictionary(n, config)
+	if err != nil {
+		return nil, err
+	}
+	n.normalizeBy(recipe.Centred(), recipe.BGR)
+	r := &recognizer{network: n, narrow: min(cmp.Or(n.Recipe.LineSize.Width, narrowestCanvas), widestCanvas)}
+	if r.kernels, err = kernel.Choose(n.Model.Backend()); err != nil {
+		return nil, err
+	}
+	classes, err := r.measure(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if r.alphabet = dict.alphabet(classes); r.alphabet.classes == nil {
+		return nil, n.unsuitable("has %d classes, which are a blank, a space and %d characters, but %s has %d entries",
+			classes, classes-2, dict.name, len(dict.entries))
+	}
+	return r, nil
+}
+
+// measure finds the height and the stride by running the model, and returns its number of classes.
+func (r *recognizer) measure(ctx context.Context, config *Config) (classes int, first error) {
+	var heights []int
+	switch stated := cmp.Or(config.LineHeight, r.Recipe.LineSize.Height); {
+	case stated > greatestLineHeight:
+		return 0, r.unsuitable("takes pictures %d pixels high, which is too much for a line of text", stated)
+	case stated > 0:
+		heights = []int{stated}
+	case 0 < r.declared.Y && r.declared.Y <= greatestLineHeight:
+		heights = []int{r.declared.Y, attentiveHeight, recurrentHeight}
+	case r.recurrent(ctx):
+		heights = []int{recurrentHeight}
+	default:
+		heights = []int{attentiveHeight, recurrentHeight}
+	}
+	for _, r.height = range heights {
+		shape, _, err := r.run(ctx, new(desk), raster.New(1, 1), image.Pt(1, r.height), r.narrow)
+		if err == nil {
+			r.stride = max((r.narrow+shape[1]/2)/shape[1], 1)
+			return shape[2], nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return 0, first
+}
+
+// recurrent reports whether the model has an LSTM and runs at that kind's height.
+func (r *recognizer) recurrent(ctx context.Context) bool {
+	input, err := tensor.Zeros(tensor.Float32, 1, raster.Channels, recurrentHeight, r.narrow)
+	if err != nil {
+		return false
+	}
+	steps, err := r.Model.Profile(ctx, map[string]*tensor.Tensor{r.input: input})
+	return err == nil && slices.ContainsFunc(steps, func(s thole.Step) bool { return s.Name == "rnn" || s.Name == "lstm" })
+}
+
+// read returns a line's text and score. A line that is wider than the widest canvas is read through
+// windows that overlap, and their steps are joined within a gap between characters.
+func (r *recognizer) read(ctx context.Context, d *desk, crop *raster.RGB) (text string, score float32, err error) {
+	d.steps = d.steps[:0]
+	window := max(int(min(int64(crop.Height)*widestCanvas/int64(r.height), int64(crop.Width))), 1)
+	// The steps within this many columns of a window's inner ends see too little.
+	margin := float64(window) / 32
+	for done := 0.0; ; {
+		left := max(int(done-margin), 0)
+		part := crop.Sub(image.Rect(left, 0, left+window, crop.Height))
+		before := len(d.steps)
+		pitch, err := r.scan(ctx, d, part)
+		if err != nil {
+			return "", 0, err
+		}
+		steps := d.steps[before:]
+		at := func(column float64) int { return min(int(math.Round(column/pitch)), len(steps)) }
+		from, to := at(done-float64(left)), len(steps)
+		last := left+window >= crop.Width
+		if !last {
+			to = widestGap(steps, at(float64(window)*3/4), at(float64(window)-margin))
+			done = float64(left) + float64(to)*pitch
+		}
+		d.steps = append(d.steps[:before], steps[min(from, to):to]...)
+		if last {
+			text, score = r.alphabet.decode(d.steps)
+			return text, score, nil
+		}
+	}
+}
+
+// scan adds the steps for a crop that fits the canvas to the desk's, and returns the columns in a step.
+func (r *recognizer) scan(ctx context.Context, d *desk, crop *raster.RGB) (pitch float64, err error) {
+	canvas := max(r.narrow, int(min(scaledWidth(crop, r.height), widestCanvas)))
+	width := lineWidth(crop, r.height, canvas)
+	classes, guess := len(r.alphabet.classes), max(canvas+int(r.slack.Load()), 0)/r.stride
+	shape, scores, err := r.run(ctx, d, crop, image.Pt(width, r.height), canvas, 1, guess, classes)
+	if err != nil {
+		return 0, err
+	}
+	count := shape[1]
+	switch {
+	case shape[2] != classes:
+		return 0, r.wrongOutput(shape)
+	case count > guess:
+		r.slack.Store(int32(count*r.stride - canvas))
+	case count < guess:
+		r.slack.Store(int32((count+1)*r.stride - 1 - canvas))
+	}
+	d.classes = slices.Grow(d.classes[:0], count)[:count]
+	err = raster.Do(ctx, 1, func(*op.Context) error {
+		r.kernels.Arg(kernel.Arg{Dst32: d.classes, Src: scores, Lines: kernel.Lines{Count: count, Len: classes, Stride: classes}, Max: true})
+		for i, class := range d.classes {
+			d.steps = append(d.steps, step{class, scores[i*classes+int(class)]})
+		}
+		return nil
+	})
+	return float64(crop.Width) / float64(width) * float64(canvas) / float64(count), err
+}
+
+// scaledWidth returns the width of a crop that is scaled to a height.
+func scaledWidth(crop *raster.RGB, height int) float64 {
+	return float64(height) * (float64(crop.Width) / float64(crop.Height))
+}
+
+// lineWidth returns the columns that such a crop takes of a canvas.
+func lineWidth(crop *raster.RGB, height, canvas int) int {
+	return int(min(math.Ceil(scaledWidth(crop, height)), float64(canvas)))
+}
