@@ -34,7 +34,11 @@ func newDetector(ctx context.Context, n *network, config *Config) (*detector, er
 		MaxCandidates: cmp.Or(db.MaxCandidates, 1000),
 		Dilate:        config.Dilate || db.Dilate,
 	}}
-	_, err := det.find(ctx, new(desk), raster.New(stride, stride))
+	trial := image.Pt(stride, stride)
+	if det.sizing.fixed.X > 0 {
+		trial = det.sizing.of(trial)
+	}
+	_, err := det.survey(ctx, new(desk), raster.New(1, 1), trial)
 	return det, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/raster"
@@ -22,26 +23,47 @@ func (r *Reader) readFound(ctx context.Context, d *desk, picture *raster.RGB) ([
 	if err != nil {
 		return nil, err
 	}
+	return r.readBoxes(ctx, d, picture, boxes)
+}
+
+// readBoxes reads the lines in parallel, and keeps their order.
+func (r *Reader) readBoxes(ctx context.Context, d *desk, picture *raster.RGB, boxes []textbox.Box) ([]Line, error) {
 	lines, queue := make([]Line, len(boxes)), make([]*Line, len(boxes))
 	for i, box := range boxes {
 		lines[i].Box, queue[i] = box, &lines[i]
 	}
 	// With the widest first, the threads finish together.
 	slices.SortFunc(queue, func(a, b *Line) int { return cmp.Compare(elongation(cropSize(b.Box)), elongation(cropSize(a.Box))) })
-	return lines, r.desks.share(ctx, d, len(queue), r.threads, func(ctx context.Context, d *desk, i int) error {
+	err := r.desks.share(ctx, d, len(queue), r.threads, func(ctx context.Context, d *desk, i int) error {
 		crop, err := cut(ctx, d, picture, queue[i].Box)
 		if err != nil {
 			return err
 		}
 		return r.readCrop(ctx, d, crop, queue[i])
 	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(lines, r.omits), nil
 }
 
 // readWhole reads a picture as one line.
 func (r *Reader) readWhole(ctx context.Context, d *desk, picture *raster.RGB) ([]Line, error) {
 	lines := []Line{{Box: textbox.Box{{}, {X: picture.Width}, {X: picture.Width, Y: picture.Height}, {Y: picture.Height}}}}
-	return lines, r.readCrop(ctx, d, picture, &lines[0])
+	if err := r.readCrop(ctx, d, picture, &lines[0]); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(lines, r.omits), nil
 }
+
+// mayBeCrop reports whether a picture has the shape of a line that is already cut out. Detectors
+// often miss text that fills its picture.
+func mayBeCrop(picture *raster.RGB) bool {
+	return picture.Height <= 128 && picture.Width > picture.Height
+}
+
+// doubtful reports whether a reading is too weak to stand without a detected box.
+func doubtful(line Line) bool { return line.Score < 0.9 || utf8.RuneCountInString(line.Text) < 2 }
 
 // readCrop sets a line's text and score.
 func (r *Reader) readCrop(ctx context.Context, d *desk, crop *raster.RGB, line *Line) (err error) {
@@ -54,8 +76,9 @@ func (r *Reader) readCrop(ctx context.Context, d *desk, crop *raster.RGB, line *
 	return err
 }
 
-func (r *Reader) reports(line Line) bool {
-	return line.Score >= r.minScore && strings.TrimSpace(line.Text) != ""
+// omits is true for a score of NaN too.
+func (r *Reader) omits(line Line) bool {
+	return !(line.Score >= r.minScore) || strings.TrimSpace(line.Text) == ""
 }
 
 // cut returns a box's part of the picture, seen from straight on. A column is laid on its side.

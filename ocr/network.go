@@ -3,10 +3,12 @@ package ocr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"strings"
 
+	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/modeldir"
 	"github.com/tholepin/thole/internal/op"
@@ -126,10 +128,13 @@ func (n *network) run(ctx context.Context, d *desk, picture *raster.RGB, size im
 	return shape, values, nil
 }
 
-// explain says which model failed, unless the fault is not the model's.
+// explain says which model failed, and blames the model if it refused its input.
 func (n *network) explain(ctx context.Context, err error, input tensor.Shape) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if !errors.As(err, new(*thole.OperatorError)) && !errors.Is(err, thole.ErrInput) {
+		return fmt.Errorf("the %s: %w", n.job.name, err)
 	}
 	return n.unsuitable("fails on the input %v: %w", input, err)
 }

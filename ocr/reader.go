@@ -39,7 +39,9 @@ type Reader struct {
 	recognizer *recognizer
 	dirs       []*modeldir.Dir
 
-	minScore           float32
+	minScore float32
+	// triesCrops says to read a small picture as one line if the detector finds none in it.
+	triesCrops         bool
 	threads, maxPixels int
 
 	open  sync.RWMutex // Requests hold it for reading.
@@ -53,6 +55,7 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{minScore: float32(setting(config.MinScore, defaultMinScore)), maxPixels: config.MaxPixels, desks: newDesks(workers.Size())}
+	r.triesCrops = config.Threshold == 0 && config.BoxThreshold == 0
 	if config.Threads < workers.Size() {
 		r.threads = config.Threads
 	}
@@ -175,12 +178,11 @@ func (r *Reader) serve(ctx context.Context, work func(*desk) error) error {
 
 func (r *Reader) read(ctx context.Context, d *desk, picture *raster.RGB) (lines []Line, err error) {
 	if r.detector == nil {
-		lines, err = r.readWhole(ctx, d, picture)
-	} else {
-		lines, err = r.readFound(ctx, d, picture)
+		return r.readWhole(ctx, d, picture)
 	}
-	if err != nil {
-		return nil, err
+	if lines, err = r.readFound(ctx, d, picture); err != nil || len(lines) > 0 || !r.triesCrops || !mayBeCrop(picture) {
+		return lines, err
 	}
-	return slices.DeleteFunc(lines, func(line Line) bool { return !r.reports(line) }), nil
+	lines, err = r.readWhole(ctx, d, picture)
+	return slices.DeleteFunc(lines, doubtful), err
 }

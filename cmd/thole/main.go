@@ -34,7 +34,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		RunE:          func(*cobra.Command, []string) error { return errors.New("no command given") },
 	}
-	root.AddCommand(classifyCommand(), detectCommand(), segmentCommand())
+	root.AddCommand(ocrCommand(), classifyCommand(), detectCommand(), segmentCommand())
 	root.AddCommand(runCommand(), inspectCommand(), benchCommand(), opsCommand(), pullCommand(), versionCommand())
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(stdout)

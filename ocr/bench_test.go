@@ -1,0 +1,70 @@
+package ocr
+
+import (
+	"cmp"
+	"image"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tholepin/thole/internal/imagefile"
+	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/testenv"
+)
+
+// BenchmarkStages times a photo of a receipt from file to text, and each stage of that. THOLE_OCR_DET
+// and THOLE_OCR_REC name other models than those of the test data.
+func BenchmarkStages(b *testing.B) {
+	config := english(b)
+	config.Det.Path = cmp.Or(os.Getenv("THOLE_OCR_DET"), config.Det.Path)
+	config.Rec.Path = cmp.Or(os.Getenv("THOLE_OCR_REC"), config.Rec.Path)
+	ctx, reader, d := b.Context(), open(b, config), new(desk)
+	file := contents(b, testenv.Shared(b, "images", "254.jpg"))
+	picture, err := raster.From(photo(b, "254.jpg"))
+	require.NoError(b, err)
+	size := reader.detector.sizing.of(picture.Bounds().Size())
+	probabilities, err := reader.detector.survey(ctx, new(desk), picture, size)
+	require.NoError(b, err)
+	boxes := d.boxes.Find(probabilities, reader.detector.settings, picture.Bounds().Size())
+
+	stage := func(name string, run func() error) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				require.NoError(b, run())
+			}
+		})
+	}
+	stage("page", func() error {
+		_, err := reader.ReadBytes(ctx, file)
+		return err
+	})
+	stage("decode", func() (err error) {
+		for _, err = range imagefile.Pages(file, 0) {
+		}
+		return err
+	})
+	stage("detect", func() error {
+		_, err := reader.detector.survey(ctx, d, picture, size)
+		return err
+	})
+	stage("boxes", func() error {
+		d.boxes.Find(probabilities, reader.detector.settings, image.Pt(picture.Width, picture.Height))
+		return nil
+	})
+	stage("cut", func() error {
+		for _, box := range boxes {
+			if _, err := cut(ctx, d, picture, box); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	stage("lines", func() error {
+		return reader.serve(ctx, func(d *desk) error {
+			_, err := reader.readBoxes(ctx, d, picture, boxes)
+			return err
+		})
+	})
+}

@@ -1,0 +1,127 @@
+package ocr
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tholepin/thole"
+)
+
+// letters stands for the toy recogniser's digits.
+const letters = "a\nb\nc\nd\ne\nf\ng\nh\ni\nj\n"
+
+func withDict(t *testing.T, text string) Config {
+	config := toy()
+	config.Dict = filepath.Join(t.TempDir(), "字典.txt")
+	require.NoError(t, os.WriteFile(config.Dict, []byte(text), 0o600))
+	return config
+}
+
+func firstLine(t *testing.T, config Config) string {
+	return read(t, open(t, config), decoded(t, "testdata/one-bit.png"))[0].Text
+}
+
+func TestDictionariesAsEditorsSaveThem(t *testing.T) {
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(letters)
+	require.NoError(t, err)
+	for name, text := range map[string]string{
+		"clean":               letters,
+		"CRLF":                strings.ReplaceAll(letters, "\n", "\r\n"),
+		"BOM":                 "\ufeff" + letters,
+		"UTF-16":              wide,
+		"no final newline":    strings.TrimSuffix(letters, "\n"),
+		"a blank last line":   letters + "\n",
+		"blank last lines":    letters + "\r\n\n",
+		"its own space class": letters + " \n",
+	} {
+		classes := open(t, withDict(t, text)).recognizer.alphabet.classes
+		assert.Equal(t, strings.Split("\n"+letters+" ", "\n"), classes, name)
+		assert.Equal(t, "chbi", firstLine(t, withDict(t, text)), name)
+	}
+}
+
+func TestWhichDictionaryCounts(t *testing.T) {
+	config := toy()
+	config.Rec = with(t, os.DirFS("testdata/rec"), "inference.yml", "PostProcess: {name: CTCLabelDecode, character_dict: [A, B, C, D, E, F, G, H, I, J]}")
+	assert.Equal(t, "CHBI", firstLine(t, config), "the config's, over dict.txt")
+	config.Characters = []string{"0", "\u3000", "🇨🇳", "3", "4", "5", "6", " ", "<8>", "9"}
+	assert.Equal(t, "🇨🇳 \u3000<8>", firstLine(t, config), "the caller's, over both")
+}
+
+func TestBadDictionaries(t *testing.T) {
+	refusal(t, withDict(t, letters[2:]), ErrModel, "12 classes", "字典.txt has 9 entries")
+	refusal(t, withDict(t, letters[2:]+"k\nl\nm\n"), ErrModel, "12 classes", "12 entries")
+	refusal(t, withDict(t, ""), ErrModel, "12 classes", "0 entries")
+	config := toy()
+	config.Rec = Source{Model: loaded(t, config.Rec.Path)}
+	refusal(t, config, ErrModel, "no dictionary")
+	config.Dict = "missing.txt"
+	refusal(t, config, fs.ErrNotExist, "missing.txt")
+
+	for text, want := range map[string]string{
+		"a\n\xb0\xa1\n": "entry 2", "a\rb\r": "CRLF", strings.Repeat("a", maxDictionaryBytes+1): "limit",
+	} {
+		config := withDict(t, text)
+		_, err := New(t.Context(), config)
+		var fault *thole.FileError
+		require.ErrorAs(t, err, &fault)
+		assert.Equal(t, config.Dict, fault.Path)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func FuzzDictionary(f *testing.F) {
+	for _, seed := range []string{letters, "\ufeffa\r\n \r\n", "\xff\xfea\x00\n\x00", "\n\n", "ب\n1"} {
+		f.Add(seed, uint8(4))
+	}
+	f.Fuzz(func(t *testing.T, text string, classes uint8) {
+		entries, err := readEntries(strings.NewReader(text))
+		a := dictionary{entries: entries}.alphabet(int(classes))
+		if err != nil || a.classes == nil {
+			return
+		}
+		require.Len(t, a.classes, int(classes))
+		var steps []step
+		for class := range a.classes {
+			steps = append(steps, step{int32(class), 1})
+		}
+		line, _ := a.decode(steps)
+		assert.True(t, utf8.ValidString(line))
+		assert.False(t, strings.ContainsAny(line, "\r\n"))
+		assert.Len(t, line, len(strings.Join(a.classes, "")))
+	})
+}
+
+func TestDecoding(t *testing.T) {
+	a := dictionary{entries: []string{"a", "b"}}.alphabet(4)
+	text, score := a.decode([]step{{0, 0.1}, {1, 0.5}, {1, 0.9}, {0, 0.1}, {1, 1}, {3, 0.25}, {2, 0.75}, {2, 0.1}})
+	assert.Equal(t, "aa b", text)
+	assert.Equal(t, float32(0.625), score)
+	text, score = a.decode([]step{{0, 1}})
+	assert.Zero(t, text)
+	assert.Zero(t, score)
+}
+
+func TestArabicIsPutInLogicalOrder(t *testing.T) {
+	decode := func(entries []string, classes ...int32) string {
+		var steps []step
+		for _, class := range classes {
+			steps = append(steps, step{class, 1})
+		}
+		text, _ := dictionary{entries: entries}.alphabet(len(entries) + 2).decode(steps)
+		return text
+	}
+	const beh, teh = "\u0628", "\u062a"
+	arabic := []string{beh, teh, "1", "2", ","}
+	assert.Equal(t, teh+beh+"12 ", decode(arabic, 3, 4, 6, 1, 2))
+	assert.Equal(t, "1,2", decode(arabic, 3, 5, 4), "a line with no Arabic")
+	assert.Equal(t, beh+"ab", decode(strings.Split(beh+"abcdefghijklmnopqrstuvwxyz", ""), 1, 2, 3), "a dictionary of another script")
+}
