@@ -39,17 +39,21 @@ static inline void upsample_one(const struct thole_upsample *u, ptrdiff_t i) {
 static void upsample(const struct thole_upsample *args) {
   const struct thole_upsample u = *args;
   const uint16_t even_bias = u.bias[0], odd_bias = u.bias[1];
-  upsample_one(&u, 0);
-  ptrdiff_t i = 1;
-  for (; i + 2 * INTS < u.cols; i += 2 * INTS) {
+  const ptrdiff_t run = 2 * INTS, last = u.cols - 1;
+  if (last <= run) {
+    for (ptrdiff_t i = 0; i <= last; i++) {
+      upsample_one(&u, i);
+    }
+    return;
+  }
+  upsample_one(&u, 0), upsample_one(&u, last);
+  for (ptrdiff_t next = 1; next < last; next += run) {
+    const ptrdiff_t i = least(next, last - run);  // The last run overlaps the one before it.
     const halves here = 3 * chroma_sums(&u, i);
     const halves even = (here + chroma_sums(&u, i - 1) + even_bias) >> 4;
     const halves odd = (here + chroma_sums(&u, i + 1) + odd_bias) >> 4;
     const halves pairs = even | odd << 8;
     memcpy(u.dst + 2 * i, &pairs, sizeof pairs);
-  }
-  for (; i < u.cols; i++) {
-    upsample_one(&u, i);
   }
 }
 
@@ -87,13 +91,14 @@ static inline void filter_pixel(const struct thole_filter_row *f, ptrdiff_t i) {
   }
 }
 
-// Each block holds one pixel, and a spare lane that the next pixel overwrites. A load serves four taps.
+// Each block holds one pixel, and a spare lane that the next pixel overwrites. A load serves four taps,
+// so that of the weights may take up to three from the pixels that follow.
 INLINE void filter_pixels(const struct thole_filter_row *args, const ptrdiff_t taps, const bool clamp) {
   const struct thole_filter_row f = *args;
   const size_t starts = (size_t)most(f.src_cols - (taps - 1) / 4 * 4 - BLOCK_PIXELS + 1, 0);
   ptrdiff_t i = 0;
   while (i < f.cols) {
-    for (; i + BLOCKS < f.cols; i += BLOCKS) {
+    for (; i + BLOCKS + 3 <= f.cols; i += BLOCKS) {
       const size_t first[] = {(size_t)f.first[i], (size_t)f.first[i + BLOCKS - 1]};
       if (first[0] >= starts || first[1] >= starts) {
         break;
@@ -101,9 +106,11 @@ INLINE void filter_pixels(const struct thole_filter_row *args, const ptrdiff_t t
       uints sum = (uints){0} + f.bias;
       for (ptrdiff_t t = 0; t < taps; t += 4) {
         const ints four = i_blocks((const void *[]){f.src + 3 * (first[0] + t), f.src + 3 * (first[1] + t)});
+        const ints weights =
+            i_blocks((const void *[]){f.weights + i * taps + t, f.weights + (i + BLOCKS - 1) * taps + t});
         UNROLL for (int k = 0; k < 4; k++) {
           if (t + k < taps) {
-            sum += (uints)i_bytes(four, 3 * k, 1) * (uints)i_each(f.weights + i * taps + t + k, taps);
+            sum += (uints)i_bytes(four, 3 * k, 1) * (uints)i_lane(weights, k);
           }
         }
       }
@@ -119,6 +126,8 @@ static void filter_row(const struct thole_filter_row *f) {
     filter_pixels(f, 2, false);
   } else if (f->taps == 4 && !f->clamp) {
     filter_pixels(f, 4, false);
+  } else if (f->taps == 1) {
+    filter_pixels(f, 1, f->clamp);
   } else {
     filter_pixels(f, f->taps, f->clamp);
   }
@@ -169,10 +178,6 @@ static void copy_patch(uint8_t patch[64], const struct thole_remap *r, ptrdiff_t
 static void remap(const struct thole_remap *args) {
   static const int8_t pair_taps[2][16] = {{0, -1, 3, -1, 1, -1, 4, -1, 2, -1, 5, -1, -1, -1, -1, -1},
                                           {6, -1, 9, -1, 7, -1, 10, -1, 8, -1, 11, -1, -1, -1, -1, -1}};
-  static const int8_t spread_lane[4][16] = {{0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3},
-                                            {4, 5, 6, 7, 4, 5, 6, 7, 4, 5, 6, 7},
-                                            {8, 9, 10, 11, 8, 9, 10, 11, 8, 9, 10, 11},
-                                            {12, 13, 14, 15, 12, 13, 14, 15, 12, 13, 14, 15}};
   const struct thole_remap r = *args;
   const size_t lefts = (size_t)most(r.src_cols - BLOCK_PIXELS + 1, 0), tops = (size_t)most(r.src_rows - 3, 0);
   for (ptrdiff_t i = 0; i < r.cols; i += BLOCKS) {
@@ -196,9 +201,7 @@ static void remap(const struct thole_remap *args) {
     UNROLL for (int j = 0; j < 4; j++) {
       const ints row = i_blocks((const void *[]){patch[0] + j * stride[0], patch[last] + j * stride[last]});
       const ints eight = i_blocks((const void *[]){weights[0] + j / 2 * 8, weights[last] + j / 2 * 8});
-      UNROLL for (int k = 0; k < 2; k++) {
-        sum += i_dot(i_shuffle(row, pair_taps[k]), i_shuffle(eight, spread_lane[j % 2 * 2 + k]));
-      }
+      UNROLL for (int k = 0; k < 2; k++) { sum += i_dot(i_shuffle(row, pair_taps[k]), i_lane(eight, j % 2 * 2 + k)); }
     }
     sum >>= REMAP_WEIGHT_BITS;
     const ints bytes = i_pack(sum, sum, sum, sum);

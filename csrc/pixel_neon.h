@@ -6,10 +6,7 @@ typedef int32_t ints __attribute__((vector_size(16 * BLOCKS)));
 
 INLINE ints i_blocks(const void *const p[BLOCKS]) { return (ints)vld1q_u8(p[0]); }
 
-INLINE ints i_each(const int32_t *p, ptrdiff_t stride) {
-  (void)stride;
-  return (ints)vld1q_dup_s32(p);
-}
+INLINE ints i_lane(ints x, const int lane) { return (ints)vdupq_n_s32(x[lane]); }
 
 INLINE void i_store_blocks(void *p, ptrdiff_t stride, ints x) {
   (void)stride;

@@ -11,9 +11,12 @@ INLINE ints i_blocks(const void *const p[BLOCKS]) {
   return (ints)_mm256_set_m128i(_mm_loadu_si128(p[1]), _mm_loadu_si128(p[0]));
 }
 
-// i_each fills block b with p[b * stride].
-INLINE ints i_each(const int32_t *p, ptrdiff_t stride) {
-  return (ints)_mm256_blend_epi32(_mm256_set1_epi32(p[0]), _mm256_set1_epi32(p[stride]), 0xf0);
+// i_lane fills each block with one of its four lanes.
+INLINE ints i_lane(ints x, const int lane) {
+  return (ints)(lane == 0   ? _mm256_shuffle_epi32((__m256i)x, 0x00)
+                : lane == 1 ? _mm256_shuffle_epi32((__m256i)x, 0x55)
+                : lane == 2 ? _mm256_shuffle_epi32((__m256i)x, 0xaa)
+                            : _mm256_shuffle_epi32((__m256i)x, 0xff));
 }
 
 // i_store_blocks stores block b at p + b * stride bytes, in order.

@@ -68,8 +68,11 @@ func measureContrast(c *op.Context, j *converting, lo, hi int) {
 		var onWhite, onBlack int64
 		row := j.rgba(c, y)
 		lastWhite, lastBlack := j.brightness(row)
-		for ; len(row) >= 4; row = row[4:] {
-			white, black := j.brightness(row)
+		for ; len(row) >= 8; row = row[4:] {
+			if [4]byte(row) == [4]byte(row[4:]) {
+				continue
+			}
+			white, black := j.brightness(row[4:])
 			onWhite += int64((white - lastWhite) * (white - lastWhite))
 			onBlack += int64((black - lastBlack) * (black - lastBlack))
 			lastWhite, lastBlack = white, black
@@ -100,6 +103,10 @@ func layOnGround(c *op.Context, j *converting, lo, hi int) {
 		for src := j.rgba(c, y); len(src) >= 4; dst, src = dst[Channels:], src[4:] {
 			alpha := int(src[3])
 			if alpha == 0xff {
+				continue
+			}
+			if alpha == 0 {
+				dst[0], dst[1], dst[2] = byte(j.ground), byte(j.ground), byte(j.ground)
 				continue
 			}
 			r, g, b := int(src[0]), int(src[1]), int(src[2])

@@ -163,12 +163,17 @@ func (s stretch) area(c *op.Context, bits int) taps {
 // pillow gives the taps of Pillow's filters, which leave out what lies beyond the source.
 func (s stretch) pillow(c *op.Context, filter Filter) taps {
 	if s.from == s.to {
-		filter = PillowBox // It changes nothing.
+		t := newTaps(c, s.to, 1)
+		for i := range s.to {
+			t.first[i], t.weights[i] = int32(i), 1<<pillowBits
+		}
+		return t
 	}
 	step := float64(s.from) / float64(s.to)
 	width, curve := max(step, 1), pillowCurves[filter-PillowBox]
 	reach := float64(curve.reach * width)
-	t := newTaps(c, s.to, min(int(2*reach)+2, s.from))
+	// The margin is for the rounding of a window's ends.
+	t := newTaps(c, s.to, min(int(2*reach+1e-6)+1, s.from))
 	exact := op.Scratch[float64](c, t.count)
 	for i := range s.to {
 		centre := float64((float64(i) + 0.5) * step)

@@ -88,7 +88,14 @@ func gatherPixels(dst, src []byte, from, step int) {
 		copy(dst, src[from:])
 		return
 	}
-	for x := 0; x < len(dst); x, from = x+Channels, from+step {
+	x := 0
+	if last := from + (len(dst)/Channels-1)*step; max(from, last)+4 <= len(src) {
+		pixel := func(at int) uint64 { return uint64(binary.LittleEndian.Uint32(src[at : at+4])) }
+		for ; x+8 <= len(dst); x, from = x+2*Channels, from+2*step {
+			binary.LittleEndian.PutUint64(dst[x:x+8], pixel(from)&0xffffff|pixel(from+step)<<24)
+		}
+	}
+	for ; x < len(dst); x, from = x+Channels, from+step {
 		movePixel(dst, x, src, from)
 	}
 }

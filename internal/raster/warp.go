@@ -15,8 +15,9 @@ type Quad [4][2]float64
 // Warp fills dst with the quad's part of src, seen from straight on. The corners go to (0, 0),
 // (Width, 0), (Width, Height) and (0, Height). Sampling is bicubic, and src's edges repeat without end.
 //
-// This is OpenCV 4's warpPerspective, which rounds positions to 1/32 of a pixel. A position halfway
-// between two of those may round the other way.
+// This is OpenCV 4's warpPerspective, which rounds positions to 1/32 of a pixel. One within about a
+// millionth of a pixel of a tie may round the other way. OpenCV 5 differs from both, by up to 7
+// levels on random noise and 3 on a photo.
 func Warp(c *op.Context, dst, src *RGB, quad Quad) {
 	if dst.empty() || src.empty() {
 		dst.blacken()
