@@ -90,7 +90,14 @@ def jpegs(noise: Picture) -> Iterator[Case]:
     blocks = cut(noise, 3, 3).repeat(16, axis=0).repeat(32, axis=1)
     for sampling in SAMPLINGS:
         factor = getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")
-        options = [cv2.IMWRITE_JPEG_QUALITY, 100, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, factor, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+        options = [
+            cv2.IMWRITE_JPEG_QUALITY,
+            100,
+            cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
+            factor,
+            cv2.IMWRITE_JPEG_OPTIMIZE,
+            1,
+        ]
         for source, slack in [(blocks[:37, :75], 0), (blocks[:, :4], 0), (noise[:6, :10], 3), (noise[:5, :4], 3)]:
             _, file = cv2.imencode(".jpg", source, options)
             decoded = cv2.imdecode(file, cv2.IMREAD_COLOR_RGB)
