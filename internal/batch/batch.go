@@ -77,7 +77,7 @@ func (j *Job) Run(ctx context.Context) (Summary, error) {
 	if err := j.makeFolders(); err != nil {
 		return summary, err
 	}
-	out, err := j.openOutput()
+	out, err := j.openOutput(ctx)
 	if err != nil {
 		return summary, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"io"
@@ -43,7 +44,7 @@ type earlier struct {
 
 // readEarlier leaves out whatever is not part of a whole entry: a torn line, the NULs that a loss of
 // power leaves, and the pages of a file that either of them cut short.
-func readEarlier(output io.Reader) (*earlier, error) {
+func readEarlier(ctx context.Context, output io.Reader) (*earlier, error) {
 	var (
 		e       earlier
 		offset  int64
@@ -55,6 +56,9 @@ func readEarlier(output io.Reader) (*earlier, error) {
 	lines.Buffer(make([]byte, 64<<10), math.MaxInt)
 	lines.Split(wholeLines)
 	for lines.Scan() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		line := lines.Bytes()
 		offset += int64(len(line))
 		record, ok := parseRecord(line)

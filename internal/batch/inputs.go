@@ -56,12 +56,8 @@ func (w *walker) argument(path string) bool {
 	case isFolder(path):
 		return w.folder(folderPrefix(path), "")
 	default:
-		return w.named(path)
+		return !w.job.Shard.has(path) || w.yield(input{path: path})
 	}
-}
-
-func (w *walker) named(path string) bool {
-	return !w.job.Shard.has(path) || w.yield(input{path: path})
 }
 
 func (w *walker) list() bool {
@@ -73,11 +69,21 @@ func (w *walker) list() bool {
 			w.yield(input{err: fatalError{fmt.Errorf("standard input: %w", err)}})
 			return false
 		}
-		if strings.TrimSpace(line) != "" && !w.named(line) {
+		if strings.TrimSpace(line) != "" && w.job.Shard.has(line) && !w.yield(input{path: unpadded(line)}) {
 			return false
 		}
 	}
 	return true
+}
+
+// unpadded drops the blanks that end a line, as after Windows' echo, unless they are part of a file's name.
+func unpadded(line string) string {
+	if trimmed := strings.TrimRight(line, " \t"); trimmed != line {
+		if _, err := os.Lstat(line); errors.Is(err, fs.ErrNotExist) {
+			return trimmed
+		}
+	}
+	return line
 }
 
 // folder walks root+below depth first, in the byte order of each folder's names. Each of the two

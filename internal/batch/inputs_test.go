@@ -54,7 +54,7 @@ func TestFolderThatCannotBeRead(t *testing.T) {
 func TestList(t *testing.T) {
 	enter(t, "a b.png", " c.txt", "in/d.png")
 	job := newJob("in", List)
-	job.Stdin = strings.NewReader("\ufeffa b.png\r\n\r\n \t\n c.txt\nin\n./a b.png")
+	job.Stdin = strings.NewReader("\ufeffa b.png\r\n\r\n \t\n c.txt\nin\n./a b.png\t")
 	records, summary := printed(t, job)
 	assert.Equal(t, []string{"in/d.png", "a b.png", " c.txt", "in", "./a b.png"}, filesIn(t, records))
 	assert.Contains(t, records, `{"file":"in","error":"a folder`)

@@ -30,7 +30,7 @@ type journal struct {
 	unlock  func()
 }
 
-func openJournal(path string, existing Existing, settings Settings) (*journal, error) {
+func openJournal(ctx context.Context, path string, existing Existing, settings Settings) (*journal, error) {
 	encoded, err := settings.encode()
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func openJournal(path string, existing Existing, settings Settings) (*journal, e
 	if j.unlock, err = Lock(j.path); err != nil {
 		return nil, err
 	}
-	if err := j.open(existing, state{formatVersion, encoded}); err != nil {
+	if err := j.open(ctx, existing, state{formatVersion, encoded}); err != nil {
 		j.close()
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func followLinks(path string) string {
 	return path
 }
 
-func (j *journal) open(existing Existing, current state) error {
+func (j *journal) open(ctx context.Context, existing Existing, current state) error {
 	info, err := os.Stat(j.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -80,7 +80,7 @@ func (j *journal) open(existing Existing, current state) error {
 	}
 	switch err := current.check(j.path); {
 	case err == nil:
-		return j.resume()
+		return j.resume(ctx)
 	case errors.Is(err, fs.ErrNotExist) && info.Size() == 0:
 		return j.start(current)
 	default:
@@ -102,12 +102,12 @@ func (j *journal) start(current state) (err error) {
 	return current.save(j.path)
 }
 
-func (j *journal) resume() (err error) {
+func (j *journal) resume(ctx context.Context) (err error) {
 	_ = os.Remove(temporaryName(j.path)) // A rewrite that was killed may be what fills the disk.
 	if j.file, err = os.OpenFile(j.path, os.O_RDWR, 0); err != nil {
 		return err
 	}
-	if j.earlier, err = readEarlier(j.file); err != nil {
+	if j.earlier, err = readEarlier(ctx, j.file); err != nil {
 		return err
 	}
 	j.size = j.earlier.end()

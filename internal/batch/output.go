@@ -16,7 +16,7 @@ type output interface {
 	close()
 }
 
-func (j *Job) openOutput() (output, error) {
+func (j *Job) openOutput(ctx context.Context) (output, error) {
 	switch {
 	case j.Output == "" && j.Stdout == nil:
 		return pipe{Writer: io.Discard}, nil
@@ -25,7 +25,7 @@ func (j *Job) openOutput() (output, error) {
 	case isFolder(j.Output):
 		return nil, fmt.Errorf("the output %s is a folder: want a file", j.Output)
 	case !isPipe(j.Output):
-		return openJournal(j.Output, j.Existing, j.settings())
+		return openJournal(ctx, j.Output, j.Existing, j.settings())
 	case j.Existing == Resume:
 		return nil, fmt.Errorf("cannot resume %s: it is not a regular file", j.Output)
 	}

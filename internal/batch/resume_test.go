@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -168,6 +169,7 @@ func TestResumeNeedsTheSameSettings(t *testing.T) {
 
 	refuse(t, with(Settings{"MODEL": Model("model"), "--top": 3}), "--top was 5 and is now 3")
 	refuse(t, with(Settings{"MODEL": Model("model")}), "--top was 5 and is now unset")
+	refuse(t, with(Settings{"--dict": File("/dev/fd/63")}), "recording --dict: /dev/fd/63 is not a regular file")
 	for message, change := range map[string]func(*Job){
 		`--shard was unset and is now "0/2"`: func(j *Job) { j.Shard = Shard{0, 2} },
 		`command was "test"`:                 func(j *Job) { j.Command = "other" },
@@ -245,7 +247,7 @@ func FuzzEarlier(f *testing.F) {
 	f.Add(contentOf(f, "testdata/v1/"+out))
 	f.Add("{\"page\":1}\n\x00\n{\"error\":\"\",\"more\":true}\nnull\n{\"page\":0}\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		first, err := readEarlier(strings.NewReader(text))
+		first, err := readEarlier(t.Context(), strings.NewReader(text))
 		require.NoError(t, err)
 		var clean strings.Builder
 		end := int64(0)
@@ -256,7 +258,7 @@ func FuzzEarlier(f *testing.F) {
 			clean.WriteString(text[e.start:e.end])
 			end = e.end
 		}
-		second, err := readEarlier(strings.NewReader(clean.String()))
+		second, err := readEarlier(t.Context(), strings.NewReader(clean.String()))
 		require.NoError(t, err)
 		require.Len(t, second.entries, len(first.entries))
 		for i, e := range second.entries {
@@ -271,8 +273,7 @@ func FuzzState(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		path := filepath.Join(t.TempDir(), out)
 		write(t, path+stateSuffix, text)
-		if (state{Version: formatVersion}).check(path) == nil {
-			require.Contains(t, string(text), "1")
-		}
+		one, other := state{Version: formatVersion}, state{formatVersion, map[string]json.RawMessage{"--top": []byte("5")}}
+		require.False(t, one.check(path) == nil && other.check(path) == nil, "a state fits two sets of settings")
 	})
 }

@@ -3,6 +3,7 @@ package batch
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -28,6 +29,9 @@ func (s Settings) encode() (map[string]json.RawMessage, error) {
 			continue
 		}
 		text, err := json.Marshal(value)
+		if cause, ok := errors.AsType[*json.MarshalerError](err); ok {
+			err = cause.Err
+		}
 		if err != nil {
 			return nil, fmt.Errorf("recording %s: %w", name, err)
 		}
@@ -39,7 +43,12 @@ func (s Settings) encode() (map[string]json.RawMessage, error) {
 // File is a setting that stands for the content of the file at this path.
 type File string
 
-func (f File) MarshalText() ([]byte, error) { return digest(string(f)) }
+func (f File) MarshalText() ([]byte, error) {
+	if isPipe(string(f)) { // The command has drained it already.
+		return nil, fmt.Errorf("%s is not a regular file, so a resumed run could not check it", f)
+	}
+	return digest(string(f))
+}
 
 // Model is a setting that stands for the content of the model at this path: its graph, its weights
 // and its companions. Other files in the folder, and the folder's place, do not count.

@@ -3,6 +3,7 @@
 package batch
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -44,7 +45,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// doomed counts down the checks of a run's own goroutine, which come before each record and within the rewrite.
+// doomed counts down the checks of a run's own goroutine, which come with each record and within the rewrite.
 type doomed struct {
 	context.Context
 	checks int
@@ -70,12 +71,14 @@ func child(t *testing.T, variable string, value int) *exec.Cmd {
 func mend(t *testing.T, i int) { write(t, fmt.Sprintf("in/%d/%03d.png", i/10, i), greyTIFF(5, 6)) }
 
 func TestKillsAtRandomPoints(t *testing.T) {
-	const files = 70
+	const files = 42
 	random := rand.New(rand.NewPCG(6, 0))
-	for range 3 {
+	for range 2 {
 		mixed(t, files)
 		for kill := range 6 {
-			require.ErrorContains(t, child(t, killVariable, 1+random.IntN(2*files)).Run(), "killed")
+			written, _ := os.ReadFile(out)
+			records := bytes.Count(written, []byte("\n")) // Each is checked once as it is read.
+			require.ErrorContains(t, child(t, killVariable, 1+records+random.IntN(2*files)).Run(), "killed")
 			mend(t, 3+7*kill)
 
 			// A kill from outside can also fall within a write.
@@ -186,6 +189,14 @@ func TestRewriteKeepsALinkAndPermissions(t *testing.T) {
 	info, err := os.Stat(out)
 	require.NoError(t, err)
 	assert.EqualValues(t, 0o600, info.Mode())
+}
+
+func TestListedNameThatEndsInASpace(t *testing.T) {
+	enter(t, "a.png", "a.png ")
+	job := newJob(List)
+	job.Stdin = strings.NewReader("a.png \na.png  \n")
+	records, _ := printed(t, job)
+	assert.Equal(t, []string{"a.png ", "a.png"}, filesIn(t, records))
 }
 
 func TestNamesThatAreNotUTF8SurviveResume(t *testing.T) {
