@@ -53,6 +53,7 @@ fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.models.graph_answers
 	$(PADDLE2) -m scripts.models.answers
 	$(PADDLE3) -m scripts.models.answers
+	$(PADDLE3) -m scripts.vision
 
 # Compares Thole with Paddle on COUNT random networks, from SEED on.
 COUNT ?= 3000

@@ -3,11 +3,13 @@ package vision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"image"
 	"math"
 	"slices"
 
 	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/tensor"
 )
 
 // Label is a class with its score.
@@ -36,6 +38,14 @@ func NewClassifier(ctx context.Context, config Config) (*Classifier, error) {
 	p, err := newPipeline(ctx, &config, recipe.Classification)
 	if err != nil {
 		return nil, err
+	}
+	// Where the graph declares its classes, labels that do not fit fail here, and not on every picture.
+	if outputs := p.dir.Model.Outputs(); len(outputs) == 1 && outputs[0].DType == tensor.Float32 {
+		if shape := outputs[0].Shape; len(shape) == 2 && shape[1] > 0 {
+			if err := p.checkLabels(shape[1]); err != nil {
+				return nil, errors.Join(err, p.close())
+			}
+		}
 	}
 	return &Classifier{p, config.Activation}, nil
 }

@@ -132,10 +132,10 @@ func (d *Detector) readRows(outputs []*tensor.Tensor) (found []candidate, ok boo
 		}
 		for row := range slices.Chunk(values, columns) {
 			class := int(max(-1, min(row[0], 1<<24))) // A row of padding has the class -1.
-			if float32(class) != row[0] && row[0] >= 0 {
+			if float32(class) != row[0] {
 				return nil, false
 			}
-			if row[0] >= 0 && d.pipeline.reports(class, row[1]) {
+			if class >= 0 && d.pipeline.reports(class, row[1]) {
 				c := candidate{Object: Object{Label{Class: class, Score: row[1]}, boxOf(row[2:])}}
 				copy(c.order[:], row[6:])
 				c.order[1] = -c.order[1]
@@ -148,9 +148,15 @@ func (d *Detector) readRows(outputs []*tensor.Tensor) (found []candidate, ok boo
 }
 
 // areFractions tells boxes that run from 0 to 1 across the input, as in Fluid's SSD, from those in
-// its pixels. Such a box may overhang, but not by several times the picture.
+// its pixels. Such a box may overhang, but most do not by several times the picture.
 func areFractions(found []candidate) bool {
-	return !slices.ContainsFunc(found, func(c candidate) bool { return max(c.Box.Right, c.Box.Bottom) > 4 })
+	far := 0
+	for _, c := range found {
+		if max(c.Box.Right, c.Box.Bottom) > 4 {
+			far++
+		}
+	}
+	return 2*far < len(found)
 }
 
 func boxOf(sides []float32) Box { return Box{sides[0], sides[1], sides[2], sides[3]} }

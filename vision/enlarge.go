@@ -12,12 +12,11 @@ type tap struct {
 	weight float32
 }
 
-// taps places the centres of count source pixels on a map's axis. They keep to the part that the picture
-// covers, so padding has no say. With nearest, each takes the pixel that it is in.
-func taps(count int, a axis, side int, nearest bool) []tap {
-	within := func(v float64) float64 { return max(0, min(v, float64(side-1))) }
-	first := within(math.Round(a.offset))
-	last := max(first, within(math.Round(a.offset+a.scale*float64(count))-1))
+// taps places the centres of count source pixels on a side of a map. Of the input's side only the first
+// used pixels count, as PaddleSeg cuts the padding off. With nearest, each takes the pixel that it is in.
+func taps(count int, a axis, side, input, used int, nearest bool) []tap {
+	a = a.times(float64(side) / float64(input))
+	last := math.Ceil(float64(used)*float64(side)/float64(input)) - 1
 	result := make([]tap, count)
 	for i := range result {
 		at := (float64(i)+0.5)*a.scale + a.offset
@@ -26,7 +25,7 @@ func taps(count int, a axis, side int, nearest bool) []tap {
 		} else {
 			at -= 0.5
 		}
-		at = max(first, min(at, last))
+		at = max(0, min(at, last))
 		result[i] = tap{int(at), int(math.Ceil(at)), float32(at - math.Floor(at))}
 	}
 	return result
@@ -37,8 +36,8 @@ func taps(count int, a axis, side int, nearest bool) []tap {
 // any mixture of their scores agrees too.
 func (m *classMap) enlarge(placed *placement) (*image.Gray, *[maxClasses]int) {
 	size, nearest := placed.source, m.scores == nil
-	xs := taps(size.Width, placed.x.times(float64(m.width)/float64(placed.input.Width)), m.width, nearest)
-	ys := taps(size.Height, placed.y.times(float64(m.height)/float64(placed.input.Height)), m.height, nearest)
+	xs := taps(size.Width, placed.x, m.width, placed.input.Width, placed.resized.Width, nearest)
+	ys := taps(size.Height, placed.y, m.height, placed.input.Height, placed.resized.Height, nearest)
 	// ends[x] is past the last column that lies between the same two pixels as x.
 	ends := make([]int, len(xs))
 	for x := len(xs) - 1; x >= 0; x-- {

@@ -103,4 +103,3 @@ func (in *input) chooseOrder(order recipe.Order) error {
 	}
 	return nil
 }
-

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"io"
 	"math"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,7 +75,7 @@ func (p *pipeline) configure(config *Config, task recipe.Task) (err error) {
 	}
 	p.chooseLimits(config, task)
 	if p.labels = slices.Clone(config.Labels); len(p.labels) == 0 {
-		p.labels, err = readLabels(p.dir)
+		p.labels, err = p.dir.Labels()
 	}
 	return err
 }
@@ -117,25 +115,6 @@ func firstOf[T any](results []T, top int) []T {
 		return results[:top]
 	}
 	return results
-}
-
-func readLabels(dir *modeldir.Dir) (labels []string, err error) {
-	if len(dir.Recipe.Labels) > 0 {
-		return dir.Recipe.Labels, nil
-	}
-	names := []string{"labels.txt", "label_list.txt"}
-	named := strings.ReplaceAll(dir.Recipe.LabelFile, `\`, "/")
-	if named != "" { // Its path is often that of the machine where the model was trained.
-		names = slices.Insert(names, 0, path.Clean(named), path.Base(named))
-	}
-	found, err := dir.ReadFirst(names, func(file io.Reader) (err error) {
-		labels, err = recipe.ReadLabels(file)
-		return err
-	})
-	if found == "" && named != "" {
-		err = &thole.FileError{Path: dir.Config, Err: fmt.Errorf("class_id_map_file %s is not beside the model: put it there, or give the labels", path.Base(named))}
-	}
-	return labels, err
 }
 
 // checkLabels is an error unless there is a label for each of the model's classes, or none at all.

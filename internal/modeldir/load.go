@@ -9,23 +9,23 @@ import (
 	"github.com/tholepin/thole"
 )
 
-// load reads a graph, or if that is "." the one that the config names, or else the folder's own.
+// withModel has read load a graph, or if that is "." the one that the config names, or else the folder's own.
 // A name in the config that is not in the folder is passed over: Paddle 3 writes model.json where
 // PaddleSeg still says model.pdmodel.
-func (d *Dir) load(graph string, options []thole.Option) (*thole.Model, error) {
+func (d *Dir) withModel(folder fs.FS, graph string, read func(files fs.FS, graph string) error) error {
 	named := path.Clean(d.Recipe.Graph)
 	if graph == "." && d.has(named) {
 		graph = named
 	}
-	files := renamed{FS: d.files}
+	files := renamed{FS: folder}
 	if weights := path.Clean(d.Recipe.Weights); graph == named && graph != "." && weights != "." && d.has(weights) {
 		files.asked, files.given = strings.TrimSuffix(graph, path.Ext(graph))+".pdiparams", weights
 	}
-	model, err := thole.LoadFS(files, graph, options...)
+	err := read(files, graph)
 	if fault, ok := errors.AsType[*thole.FileError](err); ok {
 		fault.Path = d.path(files.resolve(fault.Path))
 	}
-	return model, err
+	return err
 }
 
 // renamed serves one file under the name by which the loader looks for it.

@@ -66,24 +66,29 @@ func Open(ctx context.Context, source Source, options Options) (*Dir, error) {
 		}
 		source.Path = folder
 	}
-	graph, err := d.locate(source)
+	graph, err := d.find(source)
+	if err == nil && d.Model == nil {
+		err = d.withModel(d.files, graph, func(files fs.FS, graph string) (err error) {
+			d.Model, err = thole.LoadFS(files, graph, options.Load...)
+			return err
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
-	name, err := d.ReadFirst(configNames, func(file io.Reader) (err error) {
+	return d, nil
+}
+
+// find is locate, and reads the config too.
+func (d *Dir) find(source Source) (graph string, err error) {
+	if graph, err = d.locate(source); err != nil {
+		return "", err
+	}
+	d.Config, err = d.ReadFirst(configNames, func(file io.Reader) (err error) {
 		d.Recipe, err = recipe.Read(file)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	d.Config = name
-	if d.Model == nil {
-		if d.Model, err = d.load(graph, options.Load); err != nil {
-			return nil, err
-		}
-	}
-	return d, nil
+	return graph, err
 }
 
 // locate finds the folder. It returns the graph's name in it, or "." if the source does not say.

@@ -68,10 +68,9 @@ func (c *Canvas) place(at, size image.Point) image.Rectangle {
 	tab := image.Rectangle{corner, corner.Add(size)}
 	for lower := tab; lower.Max.Y <= c.picture.Height; lower = lower.Add(image.Pt(0, size.Y)) {
 		if !slices.ContainsFunc(c.captions, lower.Overlaps) {
-			tab = lower
-			break
+			c.captions = append(c.captions, lower)
+			return lower
 		}
 	}
-	c.captions = append(c.captions, tab)
 	return tab
 }

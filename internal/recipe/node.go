@@ -50,16 +50,23 @@ func (n node) is(kind yaml.Kind, what string) bool {
 
 type entry struct{ key, value node }
 
+const maxKeys = 1 << 15
+
 // entries lists a mapping, and then what it merges in with "<<" and does not set itself.
 func (n node) entries() []entry {
 	var entries []entry
 	setBy, seen := map[string]*yaml.Node{}, map[*yaml.Node]bool{}
-	for queue := []node{n}; len(queue) > 0; queue = queue[1:] {
+	budget := 2 * maxKeys
+	for queue := []node{n}; len(queue) > 0 && *n.err == nil; queue = queue[1:] {
 		mapping := queue[0]
-		if seen[mapping.yaml] {
+		if seen[mapping.yaml] || !mapping.present() {
 			continue
 		}
 		seen[mapping.yaml] = true
+		if budget -= len(mapping.yaml.Content); budget < 0 {
+			n.failf("has more than %d keys", maxKeys)
+			break
+		}
 		if mapping.name == "<<" && mapping.yaml.Kind == yaml.SequenceNode {
 			queue = append(queue, mapping.items()...)
 			continue

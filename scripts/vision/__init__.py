@@ -1,0 +1,1 @@
+"""Records what Paddle and OpenCV answer to pictures, for the tests of package vision."""
