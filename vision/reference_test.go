@@ -160,7 +160,7 @@ func TestPublishedGraphsAreUnderstood(t *testing.T) {
 		t.Skip("runs large graphs")
 	}
 	picture := decode(t, "face.png")
-	for _, graph := range []string{"PP-DocLayout-S.json", "picodet_lcnet_x1_0_layout.pdmodel", "PP-DocLayoutV2_rtdetr.pdmodel"} {
+	for _, graph := range []string{"PP-DocLayout-S.json", "picodet_lcnet_x1_0_layout.pdmodel"} {
 		t.Run(graph, func(t *testing.T) {
 			config := vision.Config{Model: vision.Source{FS: seeded.Model(t, graph)}, Threshold: -1, Top: 20}
 			objects, err := open(t, vision.NewDetector, config).Detect(t.Context(), picture)

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole/internal/batch"
+	"github.com/tholepin/thole/internal/modeldir"
 	"github.com/tholepin/thole/internal/overlay"
 	"github.com/tholepin/thole/internal/recipe"
 	"github.com/tholepin/thole/vision"
@@ -21,7 +22,8 @@ import (
 
 const visionHelp = `
 The pre-processing and labels come from the inference.yml, infer_cfg.yml or deploy.yaml beside the
-model. Flags override it, or stand in for it. A byte v becomes (v*scale - mean) / std.
+model. Flags override it, or stand in for it. A byte v becomes (v*scale - mean) / std. With no
+config, those are ImageNet's values; segment gives the range -1 to 1, and grey the range 0 to 1.
 
 PATH is a picture, a folder, or - for paths on standard input.`
 
@@ -84,6 +86,9 @@ func runVision[P io.Closer](f *visionFlags, command *cobra.Command, args []strin
 		return err
 	}
 	defer pipeline.Close()
+	if config.Scale == 0 && len(config.Mean)+len(config.Std) == 0 && !modeldir.HasConfig(config.Model.Path) {
+		fmt.Fprintln(command.ErrOrStderr(), "thole: the model has no config, so the usual values are assumed for --scale, --mean and --std")
+	}
 
 	return f.images.run(command, args[1:], batch.Task{
 		Settings: batch.Settings{

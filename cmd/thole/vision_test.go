@@ -101,6 +101,13 @@ func TestSegmentSavesTheMask(t *testing.T) {
 	}
 }
 
+func TestAssumedValuesAreAnnounced(t *testing.T) {
+	const notice = "has no config"
+	assert.Contains(t, invokeIn(t.Context(), "classify", tinyModels+"logits", widePicture).stderr, notice)
+	assert.NotContains(t, invokeIn(t.Context(), "classify", tinyModels+"logits", widePicture, "--mean", "0.5").stderr, notice)
+	assert.NotContains(t, invokeIn(t.Context(), "classify", digitsModel, widePicture).stderr, notice)
+}
+
 func TestVisionCommandsRefuse(t *testing.T) {
 	fail(t, exitUsage, "want a PATH", "classify", digitsModel)
 	fail(t, exitUsage, "such as 640x480", "detect", digitsModel, widePicture, "--size", "3x")

@@ -8,7 +8,10 @@ import (
 
 // readPaddleX reads the inference.yml of PaddleClas and PaddleOCR, as PaddleX does.
 func (r *Recipe) readPaddleX(root node) {
-	steps := root.get("PreProcess").get("transform_ops").steps()
+	var steps []node
+	if pre := root.get("PreProcess"); pre.present() {
+		steps = pre.need("transform_ops").steps()
+	}
 	for _, item := range steps {
 		entries := item.entries()
 		if len(entries) != 1 {

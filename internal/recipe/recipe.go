@@ -118,8 +118,6 @@ func Read(file io.Reader) (*Recipe, error) {
 		r.readPaddleDetection(root)
 	case root.get("PreProcess").present(), root.get("PostProcess").present():
 		r.readPaddleX(root)
-	case root.get("Transforms").present():
-		root.get("Transforms").unsupported()
 	case !root.get("Global").present() && !root.get("Hpi").present():
 		root.failf("has none of PreProcess, Preprocess, PostProcess and Deploy")
 	}

@@ -132,7 +132,7 @@ var refusals = map[string]string{
 	"a: [":                   "yaml:",
 	"just text":              "line 1: the config must be a mapping",
 	"name: x":                "has none of PreProcess",
-	"Transforms: [a]":        "Transforms is not supported",
+	"PreProcess: {ops: []}":  "PreProcess needs transform_ops",
 	"Deploy: {}\nDeploy: {}": "line 2: Deploy is given twice",
 
 	"Preprocess:\n- type: Permute\n- type: WarpAffine":                                   "line 3: WarpAffine is not supported",

@@ -57,7 +57,9 @@ TINY: list[tuple[str, str, Config]] = [
     (
         "pad",
         "no_nms",
-        boxes(resize([40, 40], keep_ratio=True), {"type": "Pad", "size": [40, 44], "fill_value": [9, 99, 199]}, NORMALIZE),
+        boxes(
+            resize([40, 40], keep_ratio=True), {"type": "Pad", "size": [40, 44], "fill_value": [9, 99, 199]}, NORMALIZE
+        ),
     ),
     ("letterbox", "nms", boxes({"type": "LetterBoxResize", "target_size": [40, 45]}, NORMALIZE)),
     ("no mean", "ordered", boxes(resize([40, 32], 3, keep_ratio=False), NORMALIZE | {"norm_type": "none"})),
@@ -71,7 +73,11 @@ TINY: list[tuple[str, str, Config]] = [
     ("rcnn", "im_info", boxes(resize(32, max_size=50), NORMALIZE, {"type": "PadStride", "stride": 8}, arch="RCNN")),
     ("own size", "class_map", masks()),
     ("stretch", "score_maps", masks({"type": "Resize", "target_size": [40, 24]}, **MEAN_STD)),
-    ("divisor", "score_maps", masks({"type": "Resize", "target_size": [60, 30], "keep_ratio": True, "size_divisor": 8})),
+    (
+        "divisor",
+        "score_maps",
+        masks({"type": "Resize", "target_size": [60, 30], "keep_ratio": True, "size_divisor": 8}),
+    ),
     (
         "long side and pad",
         "class_map",

@@ -81,4 +81,6 @@ def mask(kind: str, outputs: list[np.ndarray], p: Prepared) -> str:
         shape = h, w
     maps = cv2.resize(maps, shape[::-1], interpolation=method)
     classes = maps if kind == "class_map" else maps > 0.5 if kind == "foreground" else maps.argmax(2)
-    return base64.b64encode(cv2.imencode(".png", classes.astype(np.uint8), [cv2.IMWRITE_PNG_COMPRESSION, 9])[1]).decode()
+    return base64.b64encode(
+        cv2.imencode(".png", classes.astype(np.uint8), [cv2.IMWRITE_PNG_COMPRESSION, 9])[1]
+    ).decode()

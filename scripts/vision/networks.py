@@ -60,7 +60,9 @@ def ordered(body: Body, im_shape: Any, image: Any, scale_factor: Any) -> Any:
 
 
 def heads(body: Body, image: Any) -> Any:
-    levels = [functional.avg_pool2d(body.conv(image), n, ceil_mode=True).flatten(2).transpose([0, 2, 1]) for n in (4, 8)]
+    levels = [
+        functional.avg_pool2d(body.conv(image), n, ceil_mode=True).flatten(2).transpose([0, 2, 1]) for n in (4, 8)
+    ]
     return [functional.sigmoid(x[:, :, :CLASSES]) for x in levels] + [x[:, :, CLASSES:] for x in levels]
 
 

@@ -102,7 +102,9 @@ def for_masks(rgb: np.ndarray, config: Config) -> Prepared:
             p.pixels = (p.pixels / 255 - step.get("mean", 0.5)) / step.get("std", 0.5)
         elif name.startswith("Padding"):
             aspect = step.get("aspect_ratio", 1)
-            width, height = step.get("target_size") or ((w, int(w / aspect)) if w / h > aspect else (int(h * aspect), h))
+            width, height = step.get("target_size") or (
+                (w, int(w / aspect)) if w / h > aspect else (int(h * aspect), h)
+            )
             p.pixels = padded(p.pixels, height, width, step.get("im_padding_value", 127.5))
             p.undo.append(("pad", (h, w)))
         else:
