@@ -9,9 +9,9 @@ struct depthwise_row {
 };
 
 INLINE void add_column(vec *sums, const vec *weights, const int width, const int stride, const int column, vec input) {
-  UNROLL for (int k = 0; k < width; k++) {
-    const int i = (column - k) / stride;
-    if (column >= k && (column - k) % stride == 0 && i < DEPTHWISE_TILE) {
+  UNROLL for (int i = DEPTHWISE_TILE - 1; i >= 0; i--) {
+    const int k = column - i * stride;
+    if (0 <= k && k < width) {
       sums[i] = v_accumulate(sums[i], input, weights[k]);
     }
   }
