@@ -135,3 +135,17 @@ func TestNoMoreGoroutinesComputeThanThereAreTokens(t *testing.T) {
 	group.Wait()
 	assert.Equal(t, pieces*started.Load(), done.Load())
 }
+
+func TestAShrunkenPoolAdmitsNoMoreThanItsNewSize(t *testing.T) {
+	withTokens(t, 2)
+	require.NoError(t, Acquire(t.Context()))
+	require.NoError(t, Acquire(t.Context()))
+	withTokens(t, 1)
+	third := acquireLater(t.Context())
+	awaitQueue(t, 1)
+	Release()
+	assert.EqualValues(t, 1, pool.waiting.Load())
+	Release()
+	require.NoError(t, <-third)
+	Release()
+}

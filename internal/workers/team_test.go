@@ -3,6 +3,7 @@ package workers
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -125,4 +126,25 @@ func TestIdleHelpersParkAndAreReused(t *testing.T) {
 	first := parked()
 	assert.Positive(t, first)
 	assert.Equal(t, first, parked())
+}
+
+// A goroutine that waits on a channel, with no timer, costs no CPU.
+func TestEveryHelperBlocksOnceTheRequestHasEnded(t *testing.T) {
+	withTokens(t, 4)
+	team := begin(t, 0)
+	team.Run(jobFunc(func(int, int) {}), 16, team.Recruit(4))
+	team.End()
+	stacks := make([]byte, 1<<20)
+	await(t, "the helpers to block", func() bool {
+		helpers := 0
+		for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
+			if strings.Contains(stack, "(*helper).serve") {
+				if !strings.Contains(stack, "[chan receive") {
+					return false
+				}
+				helpers++
+			}
+		}
+		return helpers > 0
+	})
 }
