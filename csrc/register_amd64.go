@@ -2,12 +2,10 @@
 
 package csrc
 
-import "github.com/klauspost/cpuid/v2"
+import "github.com/tholepin/thole/internal/kernel"
 
-// The numbers index the list in call.h. cpuid also checks that the system saves the registers.
+// The numbers index the list in call.h.
 func init() {
-	avx2 := cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3)
-	avx512 := avx2 && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL, cpuid.AVX512BW)
-	backend(0).register("avx2", avx2)
-	backend(1).register("avx512", avx512)
+	backend(0).register("avx2", kernel.HasAVX2())
+	backend(1).register("avx512", kernel.HasAVX512())
 }

@@ -2,14 +2,5 @@
 
 package csrc
 
-import (
-	"runtime"
-
-	"github.com/klauspost/cpuid/v2"
-)
-
-// The number indexes the list in call.h. Only on Linux can cpuid ask the system; the others
-// require NEON of every 64-bit ARM core.
-func init() {
-	backend(0).register("neon", runtime.GOOS != "linux" || cpuid.CPU.Supports(cpuid.ASIMD))
-}
+// The number indexes the list in call.h. Go's own runtime needs NEON on arm64, so there is nothing to detect.
+func init() { backend(0).register("neon", true) }

@@ -36,6 +36,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	root.AddCommand(ocrCommand(), classifyCommand(), detectCommand(), segmentCommand())
 	root.AddCommand(runCommand(), inspectCommand(), benchCommand(), opsCommand(), pullCommand(), versionCommand())
+	root.PersistentPreRun = noteSlowPath
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
