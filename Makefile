@@ -13,7 +13,7 @@ PADDLE2 := $(VENVS)/paddle2/bin/python
 PADDLE3 := $(VENVS)/paddle3/bin/python
 LINT := $(VENVS)/lint/bin
 
-.PHONY: test lint test-c bench bench-peers fixtures differential zoo docs cross clean
+.PHONY: test lint test-c bench bench-peers fixtures differential zoo docs cross dist installs emulate test-arm warnings neon clean
 .DELETE_ON_ERROR:
 
 test:
@@ -73,8 +73,41 @@ docs:
 	$(GO) run ./cmd/thole ops --markdown > build/operators.md
 	mv build/operators.md docs/operators.md
 
+# For example: make dist TARGETS='linux/arm64 darwin/arm64'. The default is all six.
 cross:
-	GO=$(GO) scripts/cross.sh build/cross
+	GO=$(GO) scripts/cross.sh build/cross $(TARGETS)
+
+dist: cross
+	GO=$(GO) PYTHON=$(PYTHON) scripts/dist.sh build/cross dist $(TARGETS)
+
+# Installs Thole outside the checkout in every way. TARGETS must include this machine.
+installs: dist
+	GO=$(GO) scripts/installs.sh dist
+
+# Runs the binaries on emulated CPUs. ARGS=-short needs only linux/amd64 and linux/arm64.
+emulate: cross
+	THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/emulated $(ARGS)
+
+# The tests on 32-bit ARM, without cgo and with it.
+PACKAGES ?= ./...
+test-arm: export GOARCH = arm
+test-arm: export CC = arm-linux-gnueabihf-gcc
+test-arm:
+	for cgo in 0 1; do \
+		CGO_ENABLED=$$cgo $(GO) test -short -timeout 1h -exec 'qemu-arm -L /usr/arm-linux-gnueabihf' $(PACKAGES) || exit; \
+	done
+
+# Builds the C kernels with warnings as errors, for each compiler and architecture.
+warnings: $(addprefix warnings-,gcc-x86_64 gcc-aarch64 clang-x86_64 clang-aarch64)
+warnings-%: machine = $(lastword $(subst -, ,$*))
+warnings-%:
+	CC='$(if $(filter gcc-%,$*),$(machine)-linux-gnu-gcc,clang --target=$(machine)-linux-gnu)' cmake -S . -B build/$@ \
+		-DTHOLE_TESTS=OFF -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=$(machine)
+	cmake --build build/$@ --parallel 2
+
+# Models NEON's inner loops with llvm-mca, and fails if one spills or is too slow. ARGS=--help lists the options.
+neon:
+	$(PYTHON) -m scripts.neon $(ARGS)
 
 clean:
 	rm -rf build

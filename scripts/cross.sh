@@ -11,19 +11,41 @@ shift
 (($#)) || set -- linux/amd64 linux/arm64 linux/arm linux/riscv64 darwin/arm64 windows/amd64
 cd "$(dirname "$0")/.."
 
-for target in "$@"; do
-  export GOOS=${target%/*} GOARCH=${target#*/} CGO_ENABLED=1
-  link='-s -w -linkmode external -extldflags -static'
-  case $target in
-    linux/amd64) export CC=x86_64-linux-gnu-gcc && packages='gcc-x86-64-linux-gnu libc6-dev-amd64-cross' ;;
-    linux/arm64) export CC=aarch64-linux-gnu-gcc && packages='gcc-aarch64-linux-gnu libc6-dev-arm64-cross' ;;
-    *) CGO_ENABLED=0 link='-s -w' ;;
+size_limit=15000000
+# Whatever the environment asks for, a binary must start on the oldest CPU of its architecture.
+export GOAMD64=v1 GOARM64=v8.0 GOARM=6 CGO_CFLAGS='-O2 -g'
+
+# compiler prints a target's C compiler, or nothing if the target is pure Go.
+compiler() {
+  local machine cc packages
+  case $1 in
+    linux/amd64) machine=x86_64 ;;
+    linux/arm64) machine=aarch64 ;;
+    *) return ;;
   esac
-  if ((CGO_ENABLED)) && ! command -v "$CC" >/dev/null; then
-    [[ $CC != "$(uname -m)"-* ]] || packages='gcc libc6-dev'
-    echo "$target needs $CC. On Debian or Ubuntu: apt-get install $packages" >&2
+  cc=$machine-linux-gnu-gcc packages="gcc-${machine/_/-}-linux-gnu libc6-dev-${1#*/}-cross"
+  [[ $(uname -sm) != "Linux $machine" ]] || cc=gcc packages='gcc libc6-dev'
+  if [[ ! -f $("$cc" -print-file-name=libc.a 2>/dev/null) ]]; then
+    echo "$1 needs $cc and its static C library. On Debian or Ubuntu: apt-get install $packages" >&2
+    return 1
+  fi
+  echo "$cc"
+}
+
+# A missing compiler shows before the first long build.
+for target in "$@"; do compiler "$target" >/dev/null; done
+
+for target in "$@"; do
+  CC=$(compiler "$target")
+  export CC GOOS=${target%/*} GOARCH=${target#*/} CGO_ENABLED=0
+  link='-s -w'
+  [[ -z $CC ]] || CGO_ENABLED=1 link+=' -linkmode external -extldflags -static'
+  binary=$folder/$GOOS-$GOARCH/thole$("${GO:-go}" env GOEXE)
+  "${GO:-go}" build -trimpath -tags netgo,osusergo -ldflags "$link" -o "$binary" ./cmd/thole
+  size=$(wc -c <"$binary")
+  echo "$binary: $size bytes"
+  if ((size >= size_limit)); then
+    echo "$target is over the limit of $size_limit bytes" >&2
     exit 1
   fi
-  "${GO:-go}" build -trimpath -tags netgo,osusergo -ldflags "$link" -o "$folder/$GOOS-$GOARCH/" ./cmd/thole
-  echo "built $folder/$GOOS-$GOARCH"
 done

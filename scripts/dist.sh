@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Packs the binaries that scripts/cross.sh built, with the manual and the licences of all that they link.
+#
+#   scripts/dist.sh BINARIES FOLDER [OS/ARCH...]
+#
+# FOLDER gets thole-OS-ARCH.tar.gz, or .zip for Windows, and SHA256SUMS.
+set -euo pipefail
+shopt -s nullglob
+
+usage='usage: scripts/dist.sh BINARIES FOLDER [OS/ARCH...]'
+binaries=$(realpath "${1:?$usage}")
+folder=$(realpath -m "${2:?$usage}")
+shift 2
+(($#)) || set -- "$binaries"/*-*
+cd "$(dirname "$0")/.."
+
+go=${GO:-go}
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
+# copy_licences SOURCE DESTINATION copies a module's licences. Those of the Go fonts are in a README.
+copy_licences() {
+  local file
+  while IFS= read -r file; do
+    install -D -m 644 "$1/$file" "$2/$file"
+  done < <(cd "$1" && find . -type f ! -name '*.go' \
+    \( -ipath '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' -o -name PATENTS -o -path '*/ttfs/README' \))
+  [[ -d $2 ]] || { echo "there is no licence in $1" >&2 && return 1; }
+}
+
+# gather_licences BINARY DESTINATION goes by the build information in the binary itself.
+gather_licences() {
+  local info module
+  info=$("$go" version -m "$1")
+  install -D -m 644 "$("$go" env GOROOT)/LICENSE" "$2/go/LICENSE"
+  while read -r module; do
+    copy_licences "$("$go" list -m -f '{{.Dir}}' "$module")" "$2/$module"
+  done < <(awk '$1 == "dep" { print $2 }' <<<"$info")
+  if [[ $info == *CGO_ENABLED=1* ]]; then
+    install -D -m 644 scripts/glibc-notice.txt "$2/glibc/NOTICE"
+    install -m 644 "${LGPL:-/usr/share/common-licenses/LGPL-2.1}" "$2/glibc/LICENSE"
+  fi
+}
+
+mkdir -p "$folder"
+archives=()
+for target in "$@"; do
+  target=${target#"$binaries"/}
+  name=thole-${target/\//-}
+  mkdir "$stage/$name"
+  cp -R "$binaries/${target/\//-}"/. LICENSE README.md docs "$stage/$name"
+  gather_licences "$stage/$name"/thole* "$stage/$name/licenses"
+  if [[ $target == windows* ]]; then
+    archives+=("$name.zip")
+    (cd "$stage" && "${PYTHON:-python3}" -m zipfile -c "$folder/$name.zip" "$name")
+  else
+    archives+=("$name.tar.gz")
+    tar -czf "$folder/$name.tar.gz" -C "$stage" --sort=name --owner=0 --group=0 --numeric-owner "$name"
+  fi
+done
+cd "$folder"
+sha256sum "${archives[@]:?there are no binaries in $binaries}" | tee SHA256SUMS
