@@ -13,7 +13,8 @@ PADDLE2 := $(VENVS)/paddle2/bin/python
 PADDLE3 := $(VENVS)/paddle3/bin/python
 LINT := $(VENVS)/lint/bin
 
-.PHONY: test lint test-c bench bench-peers fixtures differential zoo docs cross dist installs emulate test-arm warnings neon clean
+.PHONY: test lint test-c fuzz bench bench-peers ocr-check spark-check fixtures differential zoo docs clean
+.PHONY: cross dist installs emulate test-arm warnings neon
 .DELETE_ON_ERROR:
 
 test:
@@ -31,6 +32,18 @@ test-c:
 	cmake -S . -B build/cmake
 	cmake --build build/cmake --parallel 2
 	ctest --test-dir build/cmake --output-on-failure --no-tests=error
+
+# Gives each fuzz target in PACKAGES its turn. A find is saved under its package's testdata/fuzz.
+FUZZTIME ?= 5m
+PACKAGES ?= ./...
+fuzz:
+	set -e; for package in $$($(GO) list $(PACKAGES)); do \
+		targets=$$($(GO) test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+			echo "== $$package $$target"; \
+			$(GO) test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(ARGS); \
+		done; \
+	done
 
 # For example: make bench ARGS='-bench SGEMM -count 6'
 bench:

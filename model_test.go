@@ -1,11 +1,10 @@
 package thole_test
 
 import (
+	"bytes"
 	"context"
-	"fmt"
 	"io/fs"
 	"math"
-	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
@@ -15,40 +14,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
+	pir "github.com/tholepin/thole/internal/pirtest"
 	"github.com/tholepin/thole/tensor"
 )
 
-const pirMatrix = `{"#":"0.t_dtensor","D":[{"#":"0.t_f32"},[-1,2],"NCHW",[],0]}`
-
-// pirOp writes one operator of a PIR graph. Its result, unless that is 0, is a float32 matrix.
-func pirOp(name string, result int, operands []int, attrs ...string) string {
-	var in []string
-	for _, id := range operands {
-		in = append(in, fmt.Sprintf(`{"%%":%d}`, id))
-	}
-	out := ""
-	if result != 0 {
-		out = fmt.Sprintf(`{"%%":%d,"TT":%s}`, result, pirMatrix)
-	}
-	return fmt.Sprintf(`{"#":%q,"A":[%s],"I":[%s],"O":[%s]}`, name, strings.Join(attrs, ","), strings.Join(in, ","), out)
-}
-
-func named(name string) string { return fmt.Sprintf(`{"N":"name","AT":{"#":"0.a_str","D":%q}}`, name) }
-
-func fetch(name string, col, id int) string {
-	return pirOp("1.fetch", 100+col, []int{id}, named(name), fmt.Sprintf(`{"N":"col","AT":{"#":"0.a_i32","D":%d}}`, col))
-}
-
-func pirFiles(ops ...string) fs.FS {
-	graph := `{"base_code":{"magic":"pir","version":1},"program":{"regions":[{"#":"r","blocks":[{"#":"b","args":[],"ops":[` +
-		strings.Join(ops, ",") + `]}]}]}}`
-	return fstest.MapFS{"inference.json": {Data: []byte(graph)}}
-}
-
 // sumFiles is a model whose outputs are x+y, that same sum again, and x.
-var sumFiles = pirFiles(
-	pirOp("1.data", 1, nil, named("x")), pirOp("1.data", 2, nil, named("y")), pirOp("1.add", 3, []int{1, 2}),
-	fetch("sum", 0, 3), fetch("again", 1, 3), fetch("same", 2, 1),
+var sumFiles = pir.Files(
+	pir.Input("x", 1), pir.Input("y", 2), pir.Op("add", 3, 1, 2),
+	pir.Fetch("sum", 0, 3), pir.Fetch("again", 1, 3), pir.Fetch("same", 2, 1),
 )
 
 func load(t *testing.T, files fs.FS, options ...thole.Option) *thole.Model {
@@ -147,8 +120,8 @@ func TestWrongInputs(t *testing.T) {
 }
 
 func TestOneErrorListsEveryMissingOperator(t *testing.T) {
-	files := pirFiles(pirOp("1.data", 1, nil, named("x")), pirOp("1.zig", 2, []int{1}), pirOp("1.relu", 3, []int{2}),
-		pirOp("1.zag", 4, []int{3}), pirOp("1.zig", 5, []int{4}), fetch("y", 0, 5))
+	files := pir.Files(pir.Input("x", 1), pir.Op("zig", 2, 1), pir.Op("relu", 3, 2),
+		pir.Op("zag", 4, 3), pir.Op("zig", 5, 4), pir.Fetch("y", 0, 5))
 	_, err := thole.LoadFS(files, ".")
 	var unsupported *thole.UnsupportedError
 	require.ErrorAs(t, err, &unsupported)
@@ -205,10 +178,20 @@ func TestCloseDuringRuns(t *testing.T) {
 }
 
 func TestProfile(t *testing.T) {
-	files := pirFiles(pirOp("1.data", 1, nil, named("x")), pirOp("1.matmul", 2, []int{1, 1}), fetch("y", 0, 2))
+	files := pir.Files(pir.Input("x", 1), pir.Op("matmul", 2, 1, 1), pir.Fetch("y", 0, 2))
 	steps, err := load(t, files).Profile(t.Context(), inputs{"x": matrix(t, 1, 2, 3, 4)})
 	require.NoError(t, err)
 	require.Len(t, steps, 1)
 	steps[0].Time = 0
 	assert.Equal(t, thole.Step{Name: "matmul", Shape: tensor.Shape{2, 2}, FLOPs: 16}, steps[0])
+}
+
+func TestErrorsEscapeNamesFromTheModel(t *testing.T) {
+	const name = "op\u009b2J"
+	for _, files := range []fs.FS{pir.OnX(pir.Op("NAME", 2, 1)), pir.OnX(pir.Op("NAME", 2, 9))} {
+		graph, err := fs.ReadFile(files, "inference.json")
+		require.NoError(t, err)
+		_, err = thole.LoadFS(fstest.MapFS{"inference.json": {Data: bytes.Replace(graph, []byte("NAME"), []byte(name), 1)}}, ".")
+		assert.ErrorContains(t, err, `op\u009b2J`)
+	}
 }

@@ -157,6 +157,7 @@ func TestNamesFromAModelAreEscaped(t *testing.T) {
 		assert.Contains(t, got.stdout+got.stderr, `\x1b[2J\n\t\u009b\u202e\x7f`, args)
 		assert.NotContains(t, got.stdout+got.stderr, "\x1b", args)
 	}
+	assert.NotContains(t, succeed(t, "bench", renamed, "--runs", "1", "--profile", "--shape", name+"=1x1x8x8"), "\x1b")
 	isHidden := func(r rune) bool { return !unicode.IsGraphic(r) }
 	assert.False(t, strings.ContainsFunc(strings.TrimSpace(succeed(t, "inspect", renamed, "--json")), isHidden))
 	assert.Equal(t, `名 "a"\xff`, escape("名 \"a\"\xff"))

@@ -3,28 +3,15 @@ package main
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode/utf8"
 
 	"github.com/tholepin/thole/internal/jsonline"
+	"github.com/tholepin/thole/internal/terminal"
 )
 
-// escape makes text from a model safe for a terminal: whatever is not printable becomes a Go escape.
-func escape(text string) string {
-	var safe strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if strconv.IsGraphic(r) && r != utf8.RuneError {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
+// escape makes text from a model or a user safe to print.
+var escape = terminal.Escape
 
 // escapeLines is escape for cobra's messages, which it lays out with newlines and tabs.
 func escapeLines(text string) string {

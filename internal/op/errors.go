@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tholepin/thole/internal/limit"
+	"github.com/tholepin/thole/internal/terminal"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -42,7 +43,7 @@ func (e *Error) Error() string {
 	if len(e.Inputs) > 0 {
 		text += " on " + strings.Join(e.Inputs, ", ")
 	}
-	return text + ": " + e.Err.Error()
+	return terminal.Escape(text + ": " + e.Err.Error())
 }
 
 func (e *Error) Unwrap() error { return e.Err }
@@ -54,7 +55,7 @@ type UnsupportedError struct {
 }
 
 func (e *UnsupportedError) Error() string {
-	return "unsupported operators: " + strings.Join(e.Operators, ", ")
+	return "unsupported operators: " + terminal.Escape(strings.Join(e.Operators, ", "))
 }
 
 // ShapeErrorf returns an error that wraps tensor.ErrShape.

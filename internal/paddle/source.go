@@ -16,6 +16,7 @@ import (
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/terminal"
 )
 
 // Source is the place of a model: a folder, or a graph file with its weights beside it.
@@ -49,7 +50,7 @@ type FileError struct {
 	Err  error
 }
 
-func (e *FileError) Error() string { return e.Path + ": " + e.Err.Error() }
+func (e *FileError) Error() string { return terminal.Escape(e.Path + ": " + e.Err.Error()) }
 
 func (e *FileError) Unwrap() error { return e.Err }
 

@@ -1,0 +1,101 @@
+package thole_test
+
+import (
+	"bytes"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tholepin/thole"
+	pir "github.com/tholepin/thole/internal/pirtest"
+	"github.com/tholepin/thole/internal/timing"
+	"github.com/tholepin/thole/native"
+	"github.com/tholepin/thole/tensor"
+)
+
+var digits = os.DirFS("examples/digits/model")
+
+// requireSerialResults runs the requests from 64 goroutines at once, each in an order of its own.
+func requireSerialResults(t *testing.T, model *thole.Model, requests []inputs) {
+	var serial []*tensor.Tensor
+	for _, in := range requests {
+		outputs, err := model.Run(t.Context(), in)
+		require.NoError(t, err)
+		serial = append(serial, outputs[0])
+	}
+	var running sync.WaitGroup
+	for g := range 64 {
+		running.Go(func() {
+			for turn := range 4 {
+				i := (g + turn*g/3) % len(requests)
+				if outputs, err := model.Run(t.Context(), requests[i]); assert.NoError(t, err) {
+					assert.True(t, bytes.Equal(serial[i].Bytes(), outputs[0].Bytes()), "request %d", i)
+				}
+			}
+		})
+	}
+	running.Wait()
+}
+
+// batches returns more shapes than a model keeps plans for.
+func batches(t *testing.T, model *thole.Model) (requests []inputs) {
+	for size := range 12 {
+		x, err := timing.Input(model.Inputs()[0], tensor.Shape{1 + size, 1, 8, 8})
+		require.NoError(t, err)
+		requests = append(requests, inputs{"x": x})
+	}
+	return requests
+}
+
+func TestGoroutinesWithMixedShapesGetTheirSerialResults(t *testing.T) {
+	for _, backend := range native.Backends() {
+		model := load(t, digits, thole.WithBackend(backend))
+		requireSerialResults(t, model, batches(t, model))
+
+		// The loop stacks x on itself until it has 100 in all, so each trip brings a new shape.
+		growing := pir.OnX(pir.Full(3, "[1]", 100), pir.Loop(2, 1, 1, pir.List(4, -2, 1), pir.Op("concat", 5, 4, 0),
+			pir.Op("sum", 6, 5, 0), pir.Op("less_than", 7, 6, 3), pir.Yield(7, 5)))
+		requireSerialResults(t, load(t, growing, thole.WithBackend(backend)), []inputs{single(7), single(60), single(4.5)})
+	}
+}
+
+func TestNothingButTheParkedPoolOutlivesAModel(t *testing.T) {
+	stacks := func() []string {
+		all := make([]byte, 1<<20)
+		return strings.Split(string(all[:runtime.Stack(all, true)]), "\n\n")
+	}
+	isParked := func(stack string) bool {
+		return strings.Contains(stack, "[chan receive") && strings.Contains(stack, "internal/workers.")
+	}
+	before := len(slices.DeleteFunc(stacks(), isParked))
+	model := load(t, digits)
+	requireSerialResults(t, model, batches(t, model))
+	require.NoError(t, model.Close())
+	for started := time.Now(); len(slices.DeleteFunc(stacks(), isParked)) > before; time.Sleep(time.Millisecond) {
+		require.Less(t, time.Since(started), time.Minute, strings.Join(stacks(), "\n\n"))
+	}
+}
+
+func TestCloseLetsGoOfTheArena(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const arena = 16_000_000
+	model := load(t, pir.OnX(pir.Full(3, "[2000,1]", 1), pir.Op("add", 4, 1, 3), pir.Op("max", 2, 4, 0)))
+	x, _ := tensor.Zeros(tensor.Float32, 1, 2000)
+	_, err := model.Run(t.Context(), inputs{"x": x})
+	require.NoError(t, err)
+	held := heap()
+	require.NoError(t, model.Close())
+	assert.Less(t, heap(), held-arena/2)
+}
