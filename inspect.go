@@ -44,7 +44,8 @@ func InspectFS(fsys fs.FS, path string, options ...Option) (*Summary, error) {
 	return inspect(paddle.FromFS(fsys, path), options)
 }
 
-func inspect(source paddle.Source, options []Option) (*Summary, error) {
+func inspect(source paddle.Source, options []Option) (_ *Summary, err error) {
+	defer recoverInto(&err)
 	chosen, err := settingsOf(options)
 	if err != nil {
 		return nil, err

@@ -28,7 +28,8 @@ func LoadFS(fsys fs.FS, path string, options ...Option) (*Model, error) {
 	return load(paddle.FromFS(fsys, path), options)
 }
 
-func load(source paddle.Source, options []Option) (*Model, error) {
+func load(source paddle.Source, options []Option) (_ *Model, err error) {
+	defer recoverInto(&err)
 	chosen, err := settingsOf(options)
 	if err != nil {
 		return nil, err
@@ -58,18 +59,20 @@ func load(source paddle.Source, options []Option) (*Model, error) {
 	return model, nil
 }
 
-func optimize(program *op.Program, kernels *kernel.Table, threads int, memory int64) (err error) {
+func optimize(program *op.Program, kernels *kernel.Table, threads int, memory int64) error {
 	c, err := op.Borrow(context.Background(), kernels, threads)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		c.Return()
-		if value := recover(); value != nil {
-			err = op.Recovered(value)
-		}
-	}()
+	defer c.Return()
 	c.LimitMemory(memory)
 	passes.Run(c, program)
 	return nil
+}
+
+// recoverInto, when deferred, turns a refusal or a fault of ours into an error.
+func recoverInto(err *error) {
+	if value := recover(); value != nil {
+		*err = op.Recovered(value)
+	}
 }

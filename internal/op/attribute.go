@@ -163,6 +163,7 @@ func (a *Attacher) DType(name string, fallback tensor.DType) tensor.DType {
 	}
 	if err != nil {
 		a.Failf("%s: %v", name, err)
+		return fallback
 	}
 	return dtype
 }

@@ -18,6 +18,12 @@ func (a *Attacher) IntsParam(attribute string, slots ...string) IntsParam {
 	return IntsParam{fixed: a.Ints(attribute)}
 }
 
+// TensorInts is IntsParam for a list that no attribute gives. It is empty if the slots are.
+func (a *Attacher) TensorInts(slots ...string) IntsParam {
+	tensors, _ := a.firstFilled(slots)
+	return IntsParam{tensors: tensors}
+}
+
 // FixedInts returns the parameter that always has the given values.
 func FixedInts(values ...int) IntsParam { return IntsParam{fixed: values} }
 
@@ -70,12 +76,19 @@ func (p NumberParam) Get(in []*Tensor) (Number, error) {
 
 func (a *Attacher) override(attribute string, slots []string) (Span, bool) {
 	a.asked.addAttr(attribute)
-	a.asked.addInputs(slots...)
-	if i := slices.IndexFunc(slots, a.filled); i >= 0 {
-		return a.Inputs(slots[i]), true
+	if tensors, ok := a.firstFilled(slots); ok {
+		return tensors, true
 	}
 	if a.HasInput(attribute) {
 		return a.Inputs(attribute), true
+	}
+	return Span{}, false
+}
+
+func (a *Attacher) firstFilled(slots []string) (Span, bool) {
+	a.asked.addInputs(slots...)
+	if i := slices.IndexFunc(slots, a.filled); i >= 0 {
+		return a.Inputs(slots[i]), true
 	}
 	return Span{}, false
 }

@@ -97,8 +97,8 @@ func convolveVolume(b builder) {
 func spreadVolume(b builder) {
 	x, filter, flatFilter, plane, depth := b.convolution()
 	sum := addTaps{taps: depth}
-	for name, field := range map[string]*int{"output_padding": &sum.extra, "output_size": &sum.depth} {
-		if len(b.Ints(name)) > 0 {
+	for i, field := range []*int{&sum.extra, &sum.depth} {
+		if name := []string{"output_padding", "output_size"}[i]; len(b.Ints(name)) > 0 {
 			first, rest := b.sides(name)
 			*field, plane[name] = int(first), rest
 		}

@@ -89,7 +89,7 @@ func (m resizeMethod) attachResize(a *op.Attacher) *resize {
 	a.Choice("interp_method", m.name)
 	o := &resize{
 		layout: attachLayout(a, "data_layout"), method: m, alignCorners: a.Bool("align_corners", true),
-		sizeTensors: a.IntsParam("", "SizeTensor", "OutSize"),
+		sizeTensors: a.TensorInts("SizeTensor", "OutSize"),
 		size:        [3]int{a.Int("out_d", 0), a.Int("out_h", 0), a.Int("out_w", 0)},
 	}
 	o.ignoreScale = a.HasInput("SizeTensor")
