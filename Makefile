@@ -81,6 +81,11 @@ zoo: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE2) -m scripts.zoo build/zoo $(ARGS)
 	THOLE_ZOO=$(abspath build/zoo) $(GO) test -count=1 ./internal/zoo
 
+# Runs examples/spark on two Spark workers on loopback, and kills one on the way. It needs Java 17.
+spark-check: $(VENVS)/spark/installed
+	$(GO) build -o build/bin/thole ./cmd/thole
+	$(VENVS)/spark/bin/python -m scripts.spark_check build/bin/thole
+
 docs:
 	mkdir -p build
 	$(GO) run ./cmd/thole ops --markdown > build/operators.md
