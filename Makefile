@@ -51,14 +51,21 @@ bench:
 
 # For example: make bench-peers ARGS='--only det --threads 1'. ARGS=--help lists the options.
 bench-peers: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
-	$(GO) build -o build/bin/worker ./bench/worker
-	$(PADDLE3) -m bench.peers --worker build/bin/worker --paddle2 $(PADDLE2) $(ARGS)
+	$(GO) build -o build/bin/ ./bench/worker ./bench/ocrworker
+	$(PADDLE3) -m bench.peers --worker build/bin/worker --ocr-worker build/bin/ocrworker --paddle2 $(PADDLE2) $(ARGS)
+
+# Compares `thole ocr` with PaddleOCR's pipeline on photos and rendered pages. It needs the font fonts-wqy-microhei.
+ocr-check: $(VENVS)/paddle3/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(PADDLE3) -m scripts.ocr build/bin/thole
 
 # Records all that the tests compare with, from Paddle itself.
 fixtures differential: export THOLE_PADDLE2 = $(abspath $(PADDLE2))
 fixtures differential: export THOLE_PADDLE3 = $(abspath $(PADDLE3))
 fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.npy
+	$(PADDLE3) -m scripts.images
+	$(PADDLE3) -m scripts.ocr.fixture
 	$(PADDLE3) -m scripts.raster
 	$(PADDLE3) -m scripts.textbox
 	$(PADDLE3) -m scripts.fixtures

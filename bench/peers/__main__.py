@@ -10,13 +10,14 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from bench.peers import report, suite
+from bench.peers import ocr, report, suite
 from bench.peers.assets import Assets, PreparationError
 from bench.peers.entrants import PEERS, entrants
 from bench.peers.measure import Settings, measure
 from bench.peers.process import environment
 from bench.peers.results import Row, best_by_name, memory_row
 from scripts.models.shared import ROOT, SHARED
+from scripts.ocr.pages import COUNT
 
 # A peer's name on the command line, which is also its distribution's but for Paddle.
 PEER_FLAGS = {name.lower().replace(" ", ""): name for name in PEERS}
@@ -36,9 +37,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive, default=5, help="turns that each engine takes")
     parser.add_argument("--launches", type=positive, default=3, help="fresh processes for start-up and the stream")
     parser.add_argument("--seconds", type=float, default=0.1, help="the length of a turn")
+    parser.add_argument("--pages", type=positive, default=COUNT, help="how many of the rendered pages OCR reads")
     parser.add_argument("--out", type=Path, default=ROOT / "build" / "bench", help="the folder for the reports")
     parser.add_argument("--cache", type=Path, default=ROOT / "build" / "bench" / "cache")
     parser.add_argument("--worker", type=Path, required=True, help="the program built from bench/worker")
+    parser.add_argument("--ocr-worker", type=Path, required=True, help="the program built from bench/ocrworker")
     parser.add_argument("--paddle2", required=True, help="a Python that has scripts/requirements/paddle2.txt")
     args = parser.parse_args()
     args.cases = [case for case in suite.CASES if args.only.search(case.name)]
@@ -54,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
 def describe_machine(worker: Path) -> report.Machine:
     thole = json.loads(subprocess.check_output([worker]))
     versions = {name: metadata.version(flag.replace("paddle", "paddlepaddle")) for flag, name in PEER_FLAGS.items()}
+    versions["RapidOCR"] = metadata.version("rapidocr")
     probe = (
         "import numpy, threadpoolctl; print('{version} ({architecture})'.format(**threadpoolctl.threadpool_info()[0]))"
     )
@@ -61,26 +65,33 @@ def describe_machine(worker: Path) -> report.Machine:
     return report.Machine(thole["cpu"] or platform.machine(), thole["backend"], thole["peak"], versions)
 
 
+def measure_case(case: suite.Case, threads: int, peers: list[str], assets: Assets, settings: Settings) -> list[Row]:
+    """Returns no rows if the case does not apply at this thread count."""
+    if case.kind == "ocr":
+        return ocr.measure(case, peers, assets, settings) if threads == ocr.THREADS else []
+    field = entrants(case, threads, peers, assets)
+    return [Row(case.name, threads, case.target, best_by_name(measure(field, case.mode, settings)))] if field else []
+
+
 def main() -> None:
     args = parse_arguments()
     machine = describe_machine(args.worker)
     assets = Assets(args.cache.resolve(), args.paddle2)
-    settings = Settings(args.worker, sorted(os.sched_getaffinity(0)), args.rounds, args.launches, args.seconds)
+    cpus = sorted(os.sched_getaffinity(0))
+    settings = Settings(args.worker, args.ocr_worker, cpus, args.rounds, args.launches, args.seconds, args.pages)
     peers = [PEER_FLAGS[flag] for flag in args.peers]
     rows, memory_rows = [], []
     for case in args.cases:
         for threads in args.threads:
             try:
-                field = entrants(case, threads, peers, assets)
+                measured = measure_case(case, threads, peers, assets, settings)
             except PreparationError as error:
                 sys.exit(f"{case.name}: {error}")
-            if not field:
-                continue
-            row = Row(case.name, threads, case.target, best_by_name(measure(field, case.mode, settings)))
-            print(*filter(None, report.row_cells(row, machine)), sep=" | ", file=sys.stderr)
-            rows.append(row)
-            if case in suite.MODELS and threads == max(args.threads):
-                memory_rows.append(memory_row(row))
+            for row in measured:
+                print(*filter(None, report.row_cells(row, machine)), sep=" | ", file=sys.stderr)
+                rows.append(row)
+                if case in suite.MODELS and threads == max(args.threads):
+                    memory_rows.append(memory_row(row))
 
     rows += memory_rows
     text = report.markdown(rows, machine)

@@ -8,12 +8,12 @@ Then it answers each line of its standard input with one more line:
     {"save": FOLDER}             writes the last call's outputs as 0.npy, 1.npy...: {}
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Job:
-    kind: str  # "model", or an operator: "softmax", "argmin", "conj", "fill" or "sgemm"
+    kind: str  # "model", "ocr", or an operator: "softmax", "argmin", "conj", "fill" or "sgemm"
     feeds: list[dict[str, str]]  # the .npy file for each input name, for each call in turn
     threads: int
     engine: str = "Thole"
@@ -21,3 +21,4 @@ class Job:
     model: str = ""
     axis: int = -1
     callers: int = 1  # how many goroutines run the job at once
+    settings: dict[str, float] = field(default_factory=dict)  # of an OCR pipeline

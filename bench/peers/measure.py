@@ -24,10 +24,12 @@ SAMPLE_SECONDS = 2e-4
 @dataclass
 class Settings:
     thole: Path  # the program built from bench/worker
+    thole_ocr: Path  # and from bench/ocrworker
     cpus: list[int]
     rounds: int
     launches: int  # the rounds of a case that needs a fresh process for each
     seconds: float  # the length of an entrant's turn
+    pages: int  # how many OCR reads
 
 
 @dataclass

@@ -36,6 +36,8 @@ CONCURRENT = Target("Two requests, against two processes", least=0.95)
 MEMORY = Target("Peak memory, against ONNX Runtime", least=1)
 PUREGO = Target("Vector kernels, against purego", most=20)
 FORMATS = Target("PIR, against legacy", least=0.97)  # equal, but for noise
+OCR = Target("OCR, against RapidOCR", least=1.5)
+OCR_MEMORY = Target("Peak memory of OCR, against 300 MB", least=1)
 
 
 class Mode(Enum):
@@ -64,7 +66,7 @@ class Case:
 
     @property
     def name(self) -> str:
-        return f"{self.title} {self.size}"
+        return f"{self.title} {self.size}".rstrip()
 
     @property
     def key(self) -> str:
@@ -113,6 +115,9 @@ MODELS = [
 
 REDUCED = [((64, 1000), -1), ((640, 6625), -1), ((8, 12, 128, 128), -1), ((1, 21, 128, 128), 1)]
 
+OCR_PAGE = Case("RapidOCR: one page at a time", (), OCR, kind="ocr")
+OCR_FOLDER = replace(OCR_PAGE, title="RapidOCR: a folder")
+
 CASES = [
     *MODELS,
     replace(REC, title="stream: en_number rec", shape=(1, 3, 32, -1), target=STREAM, mode=Mode.STREAM),
@@ -129,4 +134,6 @@ CASES = [
     *(replace(case, title=f"concurrent: {case.title}", target=CONCURRENT) for case in (DET, REC)),
     *(replace(case, title=f"purego: {case.title}", target=PUREGO) for case in (DET, CLS, REC)),
     replace(MOBILENET, title="PIR: MobileNetV3-large", target=FORMATS, source="pir/mobilenet_v3_large"),
+    OCR_PAGE,
+    OCR_FOLDER,
 ]

@@ -20,18 +20,21 @@ Run = Callable[[Feeds], Sequence[np.ndarray]]
 Load = Callable[[Job, Feeds], Run]
 
 
+def openvino_settings(threads: int) -> dict[str, Any]:
+    return {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,  # or it would leave one of two sibling CPUs idle
+    }
+
+
 def import_openvino() -> Load:
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # Without it, OpenVINO reports no usage.
     import openvino
 
     def load(job: Job, first: Feeds) -> Run:
-        settings = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "f32",
-            "INFERENCE_NUM_THREADS": job.threads,
-            "ENABLE_HYPER_THREADING": True,  # or it would leave one of two sibling CPUs idle
-        }
-        request = openvino.Core().compile_model(job.model, "CPU", settings).create_infer_request()
+        request = openvino.Core().compile_model(job.model, "CPU", openvino_settings(job.threads)).create_infer_request()
         if len(job.feeds) > 1:
             return lambda feeds: request.infer(feeds, share_inputs=True, share_outputs=True).to_tuple()
 
@@ -132,13 +135,19 @@ ENGINES: dict[str, Callable[[], Load]] = {
 }
 
 
-def main() -> None:
+def replier() -> Callable[..., None]:
+    """Returns what writes a reply, and keeps standard output for that."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # Engines print.
 
     def reply(**fields: Any) -> None:
         print(json.dumps(fields), file=replies, flush=True)
 
+    return reply
+
+
+def main() -> None:
+    reply = replier()
     job = Job(**json.loads(sys.argv[1]))
     baseline = memory(os.getpid(), "VmRSS")
     load = ENGINES[job.engine]()

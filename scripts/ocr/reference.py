@@ -11,8 +11,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pyclipper
+from paddle import inference
 
-from scripts.models.predictor import Predictor, reference_config
+from scripts.models.predictor import Predictor
+from scripts.models.shared import model_files
 from scripts.ocr.common import BUILD, DET_MEAN, DET_STD, SETTINGS, Line, Models
 
 MAX_CONTOURS = 1000
@@ -33,11 +35,11 @@ class Reference:
 
     @cached_property
     def detector(self) -> Predictor:
-        return Predictor(reference_config(self.models.det))
+        return load(self.models.det)
 
     @cached_property
     def recogniser(self) -> Predictor:
-        return Predictor(reference_config(self.models.rec))
+        return load(self.models.rec)
 
     def read(self, path: Path) -> list[Line]:
         """Returns a file's lines. They take seconds, so they are kept under the hash of all that they depend on."""
@@ -81,6 +83,16 @@ class Reference:
         best = steps.argmax(1)
         kept = (best != 0) & (np.diff(best, prepend=0) != 0)
         return "".join(self.classes[c] for c in best[kept]), float(steps.max(1)[kept].mean()) if kept.any() else 0
+
+
+def load(folder: Path) -> Predictor:
+    """Turns oneDNN on, as PaddleOCR does. Without it a page takes several times as long."""
+    config = inference.Config(*map(str, model_files(folder)))
+    config.disable_gpu()
+    config.disable_glog_info()
+    config.enable_mkldnn()
+    config.set_mkldnn_cache_capacity(10)
+    return Predictor(config)
 
 
 def infer(model: Predictor, pixels: np.ndarray) -> np.ndarray:
