@@ -12,6 +12,11 @@ shift
 cd "$(dirname "$0")/.."
 
 size_limit=15000000
+# HTTP/2, and inlining in the libraries that only download and parse, cost more bytes than they save time.
+flags=(-trimpath -tags 'netgo,osusergo,nethttpomithttp2')
+for cold in crypto/... net/... vendor/... regexp/... text/... go.yaml.in/... github.com/spf13/...; do
+  flags+=("-gcflags=$cold=-l")
+done
 # Whatever the environment asks for, a binary must start on the oldest CPU of its architecture.
 export GOAMD64=v1 GOARM64=v8.0 GOARM=6 CGO_CFLAGS='-O2 -g'
 
@@ -39,9 +44,9 @@ for target in "$@"; do
   CC=$(compiler "$target")
   export CC GOOS=${target%/*} GOARCH=${target#*/} CGO_ENABLED=0
   link='-s -w'
-  [[ -z $CC ]] || CGO_ENABLED=1 link+=' -linkmode external -extldflags -static'
+  [[ -z $CC ]] || CGO_ENABLED=1 link+=' -linkmode external -extldflags "-static -Wl,--gc-sections"'
   binary=$folder/$GOOS-$GOARCH/thole$("${GO:-go}" env GOEXE)
-  "${GO:-go}" build -trimpath -tags netgo,osusergo -ldflags "$link" -o "$binary" ./cmd/thole
+  "${GO:-go}" build "${flags[@]}" -ldflags "$link" -o "$binary" ./cmd/thole
   size=$(wc -c <"$binary")
   echo "$binary: $size bytes"
   if ((size >= size_limit)); then

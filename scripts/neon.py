@@ -18,8 +18,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "csrc/neon.c"
 COMPILERS = {"gcc": "aarch64-linux-gnu-gcc", "clang": "clang --target=aarch64-linux-gnu"}
-# The flags that cgo passes.
-FLAGS = ["-O2", "-std=c11", "-fPIC"]
+# The flags that cgo passes, and CMake's warnings.
+FLAGS = ["-O2", "-std=c11", "-fPIC", "-Wall", "-Wextra", "-Werror", "-Wno-unused-command-line-argument"]
 
 # The share of its peak that GEMM must reach on each core. Only the last one runs in order.
 BARS = {"cortex-a72": 0.85, "cortex-a76": 0.85, "cortex-a55": 0.60}

@@ -122,3 +122,15 @@ func TestTheOCRModelsAgreeWithGolden(t *testing.T) {
 		}
 	})
 }
+
+// PaddleOCR's docs give this word for this picture.
+func TestOCRReadsAWord(t *testing.T) {
+	forEachMachine(t, func(t *testing.T, m machine) {
+		if testing.Short() && m.backend == "purego" {
+			t.Skip("left out by -short")
+		}
+		text := m.thole(t, "ocr", "--json", "--det", testenv.Shared(t, "models", "ch_PP-OCRv3_det"),
+			"--rec", testenv.Shared(t, "models", "en_number_mobile_v2.0_rec"), testenv.Shared(t, "images", "word_308.png"))
+		assert.Contains(t, text, `"text":"LITTLE"`)
+	})
+}
