@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/memory"
 	pir "github.com/tholepin/thole/internal/pirtest"
 	"github.com/tholepin/thole/internal/timing"
 	"github.com/tholepin/thole/native"
@@ -84,18 +85,12 @@ func TestNothingButTheParkedPoolOutlivesAModel(t *testing.T) {
 }
 
 func TestCloseLetsGoOfTheArena(t *testing.T) {
-	heap := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc)
-	}
 	const arena = 16_000_000
 	model := load(t, pir.OnX(pir.Full(3, "[2000,1]", 1), pir.Op("add", 4, 1, 3), pir.Op("max", 2, 4, 0)))
 	x, _ := tensor.Zeros(tensor.Float32, 1, 2000)
 	_, err := model.Run(t.Context(), inputs{"x": x})
 	require.NoError(t, err)
-	held := heap()
+	held := memory.InUse()
 	require.NoError(t, model.Close())
-	assert.Less(t, heap(), held-arena/2)
+	assert.Less(t, memory.InUse(), held-arena/2)
 }

@@ -3,13 +3,13 @@ package bench
 import (
 	"context"
 	"math/rand/v2"
-	"runtime"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/ops"
 	"github.com/tholepin/thole/tensor"
 )
@@ -17,38 +17,31 @@ import (
 // The benchmarks in this file measure what a long-lived service cares about. Each reports metrics of
 // its own, so run them with -benchtime 1x.
 
-const mebibyte = 1 << 20
-
-func liveHeap() float64 {
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
-}
+func mebibytesInUse() float64 { return float64(memory.InUse()) / (1 << 20) }
 
 func runOn(b *testing.B, model *thole.Model, shape ...int) {
 	_, err := model.Run(b.Context(), input(b, model, shape...))
 	require.NoError(b, err)
 }
 
-// BenchmarkManyShapes compares the heap after 10,000 shapes, in random order, with that after 200.
+// BenchmarkManyShapes compares the memory in use after 10,000 shapes, in random order, with that after 200.
 func BenchmarkManyShapes(b *testing.B) {
 	const side, early = 100, 200
 	for range b.N {
 		model, before := load(b, files(b, "ch_ppocr_mobile_v2.0_cls")), 0.0
 		for i, n := range rand.New(rand.NewPCG(1, 2)).Perm(side * side) {
 			if runOn(b, model, 1, 3, 33+n/side, 33+n%side); i+1 == early {
-				before = liveHeap()
+				before = mebibytesInUse()
 			}
 		}
-		after := liveHeap()
-		b.ReportMetric(after/mebibyte, "MiB")
+		after := mebibytesInUse()
+		b.ReportMetric(after, "MiB")
 		b.ReportMetric(after/before, "10000/200")
 		require.NoError(b, model.Close())
 	}
 }
 
-// BenchmarkHugeInput reports the heap before one huge input, just after it, and once it has been
+// BenchmarkHugeInput reports the memory in use before one huge input, just after it, and once it has been
 // followed by usual ones or by none.
 func BenchmarkHugeInput(b *testing.B) {
 	for name, afterwards := range map[string]func(*testing.B, *thole.Model){
@@ -63,11 +56,11 @@ func BenchmarkHugeInput(b *testing.B) {
 			for range b.N {
 				model := load(b, files(b, "ch_PP-OCRv3_det"))
 				runOn(b, model, 1, 3, 320, 320)
-				b.ReportMetric(liveHeap()/mebibyte, "MiB-before")
+				b.ReportMetric(mebibytesInUse(), "MiB-before")
 				runOn(b, model, 1, 3, 3200, 3200)
-				b.ReportMetric(liveHeap()/mebibyte, "MiB-huge")
+				b.ReportMetric(mebibytesInUse(), "MiB-huge")
 				afterwards(b, model)
-				b.ReportMetric(liveHeap()/mebibyte, "MiB-after")
+				b.ReportMetric(mebibytesInUse(), "MiB-after")
 				require.NoError(b, model.Close())
 			}
 		})

@@ -30,10 +30,12 @@ type session struct {
 	execution
 }
 
+func (s *session) free() { s.eachArena((*memory.Block).Free) }
+
 // New returns an engine for the program, which must not change afterwards.
 func New(program *op.Program, options Options) *Engine {
 	options.Limits = options.Limits.Resolved()
-	return &Engine{code: compile(program), options: options, idle: memory.Spares[session]{Expires: true}}
+	return &Engine{code: compile(program), options: options, idle: memory.Spares[session]{Expires: true, Discard: (*session).free}}
 }
 
 // Release lets go of the plans and arenas that are not in use.
@@ -63,9 +65,10 @@ func (e *Engine) run(c *op.Context, args []*op.Tensor, sink Sink, p *profile) (e
 	defer func() {
 		if value := recover(); value != nil {
 			err = op.Recovered(value)
+			s.free()
 			return
 		}
-		s.settle()
+		s.eachArena((*memory.Block).Settle)
 		e.idle.Put(s)
 	}()
 	s.execution = execution{guard: e.options.Guard, profile: p}

@@ -63,7 +63,7 @@ func (r *runner) firstPlan(c *op.Context, args []*op.Tensor) (*plan, error) {
 
 func (r *runner) runPlan(c *op.Context, x *execution, p *plan, args []*op.Tensor, sink Sink) error {
 	if len(r.arenas) == len(r.bound) {
-		r.arenas = append(r.arenas, memory.Block{})
+		r.arenas = append(r.arenas, memory.Block{Mappable: true})
 	}
 	var arena []byte
 	err := c.Claim(p.resultBytes)
@@ -182,13 +182,13 @@ func (r *runner) release(c *op.Context, mark op.Mark, claimed int64) {
 	c.Refund(claimed)
 }
 
-// settle ends a request, for the bodies that it did not enter too.
-func (r *runner) settle() {
+// eachArena visits the arenas of the bodies too, whether or not the last request entered them.
+func (r *runner) eachArena(visit func(*memory.Block)) {
 	for i := range r.arenas {
-		r.arenas[i].Settle()
+		visit(&r.arenas[i])
 	}
 	for _, body := range r.bodies {
-		body.settle()
+		body.eachArena(visit)
 	}
 }
 

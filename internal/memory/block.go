@@ -13,7 +13,12 @@ const (
 // Block is working memory that is reused from request to request. It grows on demand, and one
 // large request does not pin it for good. The zero value is ready to use.
 type Block struct {
+	// Mappable promises that no reserved slice is used after the next call on the block, or once the
+	// block is unreachable. A large block may then lie outside the heap.
+	Mappable bool
+
 	data      []byte
+	region    *region
 	peak      int
 	oversized int
 }
@@ -24,9 +29,29 @@ func (b *Block) Reserve(size int) []byte {
 	if size > len(b.data) || b.data == nil {
 		// The margin keeps slowly growing requests from each bringing a new block. Its pages cost
 		// nothing until they are touched.
-		b.data = New(max(size+min(size, usualMargin/marginFactor)*marginFactor, min(len(b.data)+len(b.data)/2, size+64<<20)))
+		b.replace(max(size+min(size, usualMargin/marginFactor)*marginFactor, min(len(b.data)+len(b.data)/2, size+64<<20)))
 	}
 	return b.data[:size]
+}
+
+func (b *Block) replace(size int) {
+	b.Free()
+	if b.Mappable && size >= worthReleasing {
+		b.region = newRegion(size)
+	}
+	if b.region != nil {
+		b.data = b.region.data
+	} else {
+		b.data = New(size)
+	}
+}
+
+// Free lets go of the memory. The block can be used again.
+func (b *Block) Free() {
+	if b.region != nil {
+		b.region.free()
+	}
+	b.data, b.region, b.oversized = nil, nil, 0
 }
 
 // Peak returns the most that has been reserved since Settle.
@@ -37,7 +62,7 @@ func (b *Block) Settle() {
 	if len(b.data) < worthReleasing || b.peak > len(b.data)/4 {
 		b.oversized = 0
 	} else if b.oversized++; b.oversized == oversizedRequests {
-		b.data, b.oversized = nil, 0
+		b.Free()
 	}
 	b.peak = 0
 }

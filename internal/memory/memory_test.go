@@ -3,6 +3,7 @@ package memory
 import (
 	"bytes"
 	"encoding/binary"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -107,9 +108,28 @@ func TestBlockGrowsAlignedAndWithAMargin(t *testing.T) {
 	require.True(t, Overlap(grown, block.Reserve(1)), "a small block is kept")
 }
 
+func TestMappableBlockGivesItsMemoryBack(t *testing.T) {
+	const size, slack = 64 << 20, 16 << 20
+	before := InUse()
+	block := &Block{Mappable: true}
+	for _, size := range []int{size / 2, size} {
+		data := block.Reserve(size)
+		require.True(t, Aligned(data, CacheLine))
+		data[0], data[size-1] = 1, 2
+	}
+	require.InDelta(t, before+size, InUse(), slack, "growing frees the old memory")
+	block.Free()
+	require.InDelta(t, before, InUse(), slack)
+
+	block.Reserve(size)[size-1] = 3
+	runtime.KeepAlive(block)
+	require.Eventually(t, func() bool { return InUse() < before+slack }, time.Minute, time.Millisecond, "a block that is dropped")
+}
+
 func TestSparesThatNothingTakesExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		spares := Spares[int]{Expires: true}
+		var discarded []int
+		spares := Spares[int]{Expires: true, Discard: func(value *int) { discarded = append(discarded, *value) }}
 		buried, busy := new(1), new(2)
 		spares.Put(buried)
 		spares.Put(busy)
@@ -124,5 +144,8 @@ func TestSparesThatNothingTakesExpire(t *testing.T) {
 		time.Sleep(2*spareLifetime + time.Second)
 		require.Nil(t, spares.Take(), "once all is idle")
 		require.Nil(t, spares.timer)
+		spares.Put(new(3))
+		spares.Clear()
+		require.Equal(t, []int{1, 2, 3}, discarded)
 	})
 }

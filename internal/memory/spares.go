@@ -17,6 +17,8 @@ const spareLifetime = 10 * time.Second
 type Spares[T any] struct {
 	// Expires lets go of the values that nothing has taken for one to two times spareLifetime.
 	Expires bool
+	// Discard, if set, is called on each value that is let go.
+	Discard func(*T)
 
 	mu     sync.Mutex
 	values []*T
@@ -45,6 +47,8 @@ func (s *Spares[T]) Put(value *T) {
 	defer s.mu.Unlock()
 	if len(s.values) < maxSpares {
 		s.values = append(s.values, value)
+	} else {
+		s.discard(value)
 	}
 	if s.Expires && s.timer == nil {
 		s.watch()
@@ -58,7 +62,14 @@ func (s *Spares[T]) Clear() {
 	if s.timer != nil {
 		s.timer.Stop()
 	}
+	s.discard(s.values...)
 	s.values, s.untouched, s.timer = nil, 0, nil
+}
+
+func (s *Spares[T]) discard(values ...*T) {
+	for i := 0; s.Discard != nil && i < len(values); i++ {
+		s.Discard(values[i])
+	}
 }
 
 func (s *Spares[T]) watch() {
@@ -68,6 +79,7 @@ func (s *Spares[T]) watch() {
 func (s *Spares[T]) expire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.discard(s.values[:s.untouched]...)
 	s.values, s.untouched, s.timer = slices.Delete(s.values, 0, s.untouched), 0, nil
 	if len(s.values) > 0 {
 		s.watch()

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/native"
 	"github.com/tholepin/thole/tensor"
 )
@@ -55,14 +56,6 @@ func checkGoroutines(t *testing.T, model *thole.Model) {
 	running.Wait()
 }
 
-func liveHeap() float64 {
-	runtime.GC()
-	runtime.GC() // The second empties sync.Pool's victim caches.
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
-}
-
 func TestMemoryLevelsOffOverThousandsOfSizes(t *testing.T) {
 	if testing.Short() {
 		t.Skip("left out by -short")
@@ -74,17 +67,17 @@ func TestMemoryLevelsOffOverThousandsOfSizes(t *testing.T) {
 
 func checkMemory(t *testing.T, backend string) {
 	const heights, widths, early = 25, 80, 200
-	before := liveHeap()
+	before := memory.InUse()
 	model := load(t, classifier, thole.WithBackend(backend))
-	var settled float64
+	var settled int64
 	for i := range heights * widths {
 		// The largest size comes first, and the others in a scattered order.
 		n := i * 777 % (heights * widths)
 		run(t, model, pattern(1, 3, 57-n/widths, 88-n%widths)(t))
 		if i == early {
-			settled = liveHeap() - before
+			settled = memory.InUse() - before
 		}
 	}
-	assert.LessOrEqual(t, liveHeap()-before, 1.1*settled, "bytes after all sizes, against those after %d", early)
+	assert.LessOrEqual(t, memory.InUse()-before, settled*11/10, "bytes after all sizes, against those after %d", early)
 	runtime.KeepAlive(model)
 }
