@@ -17,6 +17,7 @@ INLINE void store_index(const struct thole_arg *a, ptrdiff_t line, ptrdiff_t ind
 enum { INDEX_BIAS = 1 << 23, GROUP = 64 };
 
 INLINE vec group_extreme(const int op, const float *src) {
+  UNROLL for (size_t i = 0; i < GROUP * sizeof(float); i += CACHE_LINE) { prefetch((uintptr_t)src + i + STREAM_AHEAD); }
   vec even = arg_start(op), odd = even;
   UNROLL for (int i = 0; i < GROUP; i += 2 * LANES) {
     even = v_binary(op, v_load(src + i), even), odd = v_binary(op, v_load(src + i + LANES), odd);

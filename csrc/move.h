@@ -126,6 +126,9 @@ INLINE void stream_pattern(uint8_t *dst, const bool flip, const uint8_t *src, pt
   }
   const vec bits = load_bytes(repeated + i % PATTERN_BYTES);
   for (; i + 4 * VECTOR_BYTES <= bytes; i += 4 * VECTOR_BYTES) {
+    UNROLL for (int j = 0; flip && j < 4 * VECTOR_BYTES; j += CACHE_LINE) {
+      prefetch((uintptr_t)(src + i + j) + STREAM_AHEAD), prefetch((uintptr_t)(dst + i + j) + STREAM_AHEAD);
+    }
     vec x[4];
     UNROLL for (int j = 0; j < 4; j++) { x[j] = flip ? v_xor(load_bytes(src + i + j * VECTOR_BYTES), bits) : bits; }
     UNROLL for (int j = 0; j < 4; j++) { store_bytes(dst + i + j * VECTOR_BYTES, x[j]); }

@@ -3,8 +3,7 @@
 // The maximum passes over NaN, which comes back through the subtraction and spoils the sum.
 INLINE vec softmax_term(vec x, vec max) { return v_exp_within(v_at_least(v_sub(x, max), v_set(-64))); }
 
-static void softmax_row(float *dst, const float *src, ptrdiff_t len) {
-  enum { BLOCK = 128 * LANES };
+INLINE vec row_maximum(const float *src, ptrdiff_t len) {
   const vec lowest = v_set(-INFINITY);
   vec chains[4] = {lowest, lowest, lowest, lowest};
   ptrdiff_t first = 0;
@@ -13,20 +12,39 @@ static void softmax_row(float *dst, const float *src, ptrdiff_t len) {
   }
   vec max = v_max(v_max(chains[0], chains[1]), v_max(chains[2], chains[3]));
   EACH_VECTOR(i, n, len - first, max = v_max(v_pad(v_load_n(src + first + i, n), n, lowest), max));
-  max = v_across(THOLE_MAX, max);
+  return v_across(THOLE_MAX, max);
+}
 
+// store_terms returns the sum of the terms. The memory bus would idle through their arithmetic, so
+// it fetches what lies the given number of bytes ahead.
+INLINE float store_terms(float *dst, const float *src, ptrdiff_t len, vec max, uintptr_t ahead) {
+  enum { BLOCK = 128 * LANES };
   double total = 0;
-  for (first = 0; first < len; first += BLOCK) {
+  for (ptrdiff_t first = 0; first < len; first += BLOCK) {
     vec sum = v_set(0);
     EACH_VECTOR(i, n, least(len - first, BLOCK), {
+      prefetch((uintptr_t)(src + first + i) + ahead), prefetch((uintptr_t)(dst + first + i) + STREAM_AHEAD);
       const vec term = softmax_term(v_load_n(src + first + i, n), max);
       v_store_n(dst + first + i, term, n);
       sum = v_add(sum, v_pad(term, n, v_set(0)));
     });
     total += v_first(v_across(THOLE_ADD, sum));
   }
-  const vec scale = v_set(1 / (float)total);
-  EACH_VECTOR(i, n, len, v_store_n(dst + i, v_mul(v_load_n(dst + i, n), scale), n));
+  return (float)total;
+}
+
+// The next row's maximum is found while this row's sum is on its way through the division.
+static void softmax_rows(float *dst, const float *src, ptrdiff_t count, ptrdiff_t len, ptrdiff_t stride) {
+  const uintptr_t ahead = (uintptr_t)stride * sizeof(float) + STREAM_AHEAD;
+  vec max = row_maximum(src, len);
+  for (ptrdiff_t row = 0; row < count; row++) {
+    float *terms = dst + row * stride;
+    const vec scale = v_set(1 / store_terms(terms, src + row * stride, len, max, ahead));
+    if (row + 1 < count) {
+      max = row_maximum(src + (row + 1) * stride, len);
+    }
+    EACH_VECTOR(i, n, len, v_store_n(terms + i, v_mul(v_load_n(terms + i, n), scale), n));
+  }
 }
 
 enum { SOFTMAX_CHUNK = 256 };
@@ -75,8 +93,7 @@ static void softmax(const struct thole_softmax *s) {
       softmax_columns(turned, turned, count, l.len, SOFTMAX_CHUNK);
       transpose(&(struct thole_move){s->dst + start, turned, l.len, count, l.stride, SOFTMAX_CHUNK});
     } else {
-      count = 1;
-      softmax_row(s->dst + start, s->src + start, l.len);
+      softmax_rows(s->dst + start, s->src + start, count, l.len, l.stride);
     }
   }
 }

@@ -39,6 +39,10 @@ INLINE const float *step_row(const float *p, ptrdiff_t by) {
 static inline ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 static inline ptrdiff_t most(ptrdiff_t a, ptrdiff_t b) { return a > b ? a : b; }
 
+// A kernel that streams through memory fetches this many bytes ahead, since the hardware's own
+// prefetcher stops at each page's end.
+enum { STREAM_AHEAD = 2048, CACHE_LINE = 64 };
+
 // prefetch takes an address as a number, because it may lie outside any buffer.
 static inline void prefetch(uintptr_t address) { __builtin_prefetch((const void *)address); }
 
