@@ -29,16 +29,22 @@ func LoadFS(fsys fs.FS, path string, options ...Option) (*Model, error) {
 }
 
 func load(source paddle.Source, options []Option) (_ *Model, err error) {
+	model := new(Model)
+	defer func() {
+		if err != nil {
+			model.slab.Free()
+		}
+	}()
 	defer recoverInto(&err)
 	chosen, err := settingsOf(options)
 	if err != nil {
 		return nil, err
 	}
-	kernels, err := kernel.Choose(chosen.backend)
-	if err != nil {
+	model.threads = chosen.threads
+	if model.kernels, err = kernel.Choose(chosen.backend); err != nil {
 		return nil, err
 	}
-	g, err := source.Within(chosen.limits).Read()
+	g, err := source.Within(chosen.limits).Into(&model.slab).Read()
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +52,9 @@ func load(source paddle.Source, options []Option) (_ *Model, err error) {
 	if err != nil {
 		return nil, err
 	}
-	model := &Model{kernels: kernels, threads: chosen.threads}
 	model.inputs, model.outputs = signature(g)
 	if !chosen.noPasses {
-		if err := optimize(program, kernels, chosen.threads, chosen.limits.LoadMemory(g.WeightBytes)); err != nil {
+		if err := model.optimize(program, chosen.limits.LoadMemory(g.WeightBytes)); err != nil {
 			return nil, err
 		}
 	}
@@ -59,13 +64,14 @@ func load(source paddle.Source, options []Option) (_ *Model, err error) {
 	return model, nil
 }
 
-func optimize(program *op.Program, kernels *kernel.Table, threads int, memory int64) error {
-	c, err := op.Borrow(context.Background(), kernels, threads)
+func (m *Model) optimize(program *op.Program, memory int64) error {
+	c, err := op.Borrow(context.Background(), m.kernels, m.threads)
 	if err != nil {
 		return err
 	}
 	defer c.Return()
 	c.LimitMemory(memory)
+	c.KeepIn(&m.slab)
 	passes.Run(c, program)
 	return nil
 }

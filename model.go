@@ -18,6 +18,8 @@ type Model struct {
 	inputs, outputs []TensorInfo
 	kernels         *kernel.Table
 	threads         int
+	// slab has weights that the engine points to. Nothing that a caller gets may point into it.
+	slab memory.Slab
 
 	mu      sync.Mutex
 	engine  *engine.Engine // nil once closed
@@ -98,6 +100,7 @@ func (m *Model) Close() error {
 	m.running.Wait()
 	if closed != nil {
 		closed.Release()
+		m.slab.Free()
 	}
 	return nil
 }

@@ -9,8 +9,11 @@ const (
 	CacheLine = 64
 	// WordSize is the strictest alignment that a Go number needs.
 	WordSize = int(unsafe.Alignof(float64(0)))
+	hugePage = 2 << 20
+	// Faulting in a huge page takes about as long as faulting in this many bytes of small ones.
+	worthHugePage = 256 << 10
 	// hugeBytes is the least size that always contains a whole huge page.
-	hugeBytes = 4 << 20
+	hugeBytes = 2 * hugePage
 )
 
 // New returns size zeroed bytes, aligned for any element type and, unless they are few, to a
@@ -26,9 +29,6 @@ func New(size int) []byte {
 	skip := int(-address(raw) % CacheLine)
 	return raw[skip : skip+size : skip+size]
 }
-
-// Make returns n zeroed elements aligned as by New. T must hold no pointers.
-func Make[T any](n int) []T { return As[T](New(n * SizeOf[T]())) }
 
 // Clone returns a copy of data aligned as by New.
 func Clone(data []byte) []byte {

@@ -23,7 +23,7 @@ func TestNewIsZeroedAlignedAndExact(t *testing.T) {
 }
 
 func TestViewsShareMemoryAndClonesDoNot(t *testing.T) {
-	words := Make[uint32](3)
+	words := As[uint32](New(12))
 	data := Bytes(words)
 	clone := Clone(data)
 	words[1] = 0x01020304
@@ -106,6 +106,37 @@ func TestBlockGrowsAlignedAndWithAMargin(t *testing.T) {
 		block.Settle()
 	}
 	require.True(t, Overlap(grown, block.Reserve(1)), "a small block is kept")
+}
+
+func TestSlabGivesSeparateZeroedBuffers(t *testing.T) {
+	for _, slab := range []*Slab{nil, {}} {
+		var given [][]byte
+		for _, size := range []int{0, 1, 300, 1 << 20, 1<<20 - 64, hugeBytes, 4097, 3 << 20, 3 << 20, 7} {
+			slab.Expect(int64(size))
+			data := slab.New(size)
+			require.True(t, data != nil && cap(data) == size && bytes.Equal(make([]byte, size), data))
+			require.True(t, Aligned(data, WordSize) && (size < 4*CacheLine || Aligned(data, CacheLine)))
+			for _, earlier := range given {
+				require.False(t, Overlap(earlier, data))
+			}
+			given = append(given, data)
+		}
+	}
+}
+
+func TestExtendKeepsEarlierBuffersValid(t *testing.T) {
+	before := InUse()
+	block := Block{Mappable: true}
+	var given [][]byte
+	for size := worthHugePage; size <= 2*greatestStep; size *= 2 {
+		given = append(given, block.Extend(size))
+		given[len(given)-1][size-1] = 7
+	}
+	for _, data := range given {
+		require.EqualValues(t, 7, data[len(data)-1])
+	}
+	block.Free()
+	require.InDelta(t, before, InUse(), hugePage)
 }
 
 func TestMappableBlockGivesItsMemoryBack(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// region is memory outside Go's heap. Go lets garbage grow to the size of the live heap before it
+// region is huge pages outside Go's heap. Go lets garbage grow to the size of the live heap before it
 // collects, so a large, long-lived buffer in the heap would cost a process twice its size.
 // A region that is dropped without free is unmapped after a collection.
 type region struct {
@@ -25,6 +25,9 @@ func InUse() int64 {
 }
 
 func (r *region) free() {
+	if r == nil {
+		return
+	}
 	r.cleanup.Stop()
 	unmapRegion(r.mapping)
 	runtime.KeepAlive(r) // Stop is sure to succeed only while r is reachable.

@@ -15,7 +15,7 @@ func newRegion(size int) *region {
 	if bits.UintSize < 64 {
 		return nil
 	}
-	const hugePage = 2 << 20
+	size = RoundUp(size, hugePage)
 	mapping, err := unix.Mmap(-1, 0, size+hugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 	if err != nil {
 		return nil

@@ -81,3 +81,16 @@ func checkMemory(t *testing.T, backend string) {
 	assert.LessOrEqual(t, memory.InUse()-before, settled*11/10, "bytes after all sizes, against those after %d", early)
 	runtime.KeepAlive(model)
 }
+
+func TestCloseGivesBackTheWeightsAndLeavesTheOutputs(t *testing.T) {
+	input := pattern(1, 3, 32, 32)(t)
+	want := run(t, load(t, detector), input)
+	before := memory.InUse()
+	for range 4 {
+		model := load(t, detector) // The test's clean-up keeps it reachable.
+		got := run(t, model, input)
+		require.NoError(t, model.Close())
+		assert.Equal(t, want.Bytes(), got.Bytes())
+	}
+	assert.Less(t, memory.InUse(), before+6<<20, "each model has 2.4 MB of weights")
+}

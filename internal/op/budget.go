@@ -15,6 +15,8 @@ type budget struct {
 	working atomic.Int64
 	// claimed is all else. It changes only on the request's own goroutine, outside Parallel.
 	claimed int64
+	// slab is where Make takes its memory.
+	slab *memory.Slab
 }
 
 func (b *budget) check(more int64) error {
@@ -43,6 +45,9 @@ func (b *budget) grow(bytes int64) error {
 // LimitMemory replaces the default limit until Return.
 func (c *Context) LimitMemory(bytes int64) { c.budget.limit = bytes }
 
+// KeepIn gives Make a slab until Return.
+func (c *Context) KeepIn(slab *memory.Slab) { c.budget.slab = slab }
+
 // Claim counts memory that is about to be allocated, or refuses it. It is not for a piece of Parallel.
 func (c *Context) Claim(bytes int64) error {
 	err := c.budget.check(bytes)
@@ -65,10 +70,11 @@ func (c *Context) Claimed() int64 { return c.budget.claimed }
 // Refund stops counting what has been claimed since a position.
 func (c *Context) Refund(position int64) { c.budget.claimed = position }
 
-// Make is memory.Make for what an operator keeps, such as packed weights. It may Refuse.
+// Make returns n zeroed elements for an operator to keep, such as packed weights. T must hold no
+// pointers. It is not for a piece of Parallel, and may Refuse.
 func Make[T any](c *Context, n int) []T {
 	c.MustClaim(bytesOf[T](n))
-	return memory.Make[T](n)
+	return memory.As[T](c.budget.slab.New(n * memory.SizeOf[T]()))
 }
 
 // Reserve is block.Reserve, and counts the most that the block holds until it is settled.

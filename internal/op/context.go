@@ -41,7 +41,7 @@ func NewContext(kernels *kernel.Table) *Context {
 }
 
 // idle holds the contexts between requests. There are no more of them than the pool has tokens.
-var idle = memory.Spares[Context]{Expires: true}
+var idle = memory.Spares[Context]{Expires: true, Discard: (*Context).free}
 
 // Borrow starts a request: it waits for one of the pool's tokens and returns a reused context, in
 // which Parallel uses up to threads goroutines, or all of the pool's if threads is 0.
@@ -53,6 +53,7 @@ func Borrow(ctx context.Context, kernels *kernel.Table, threads int) (*Context, 
 	c := idle.Take()
 	if c == nil {
 		c = &Context{team: new(workers.Team), budget: new(budget)}
+		c.scratch.block.Mappable = true
 	}
 	c.Kernels, c.request, c.done, c.spent = kernels, ctx, ctx.Done(), 0
 	*c.budget = budget{limit: limit.DefaultMemory()}
@@ -63,6 +64,7 @@ func Borrow(ctx context.Context, kernels *kernel.Table, threads int) (*Context, 
 // Return finishes the request that Borrow started.
 func (c *Context) Return() {
 	c.team.End()
+	c.budget.slab = nil
 	c.reset()
 	for _, seat := range c.seats {
 		seat.reset()
@@ -74,6 +76,13 @@ func (c *Context) Return() {
 func (c *Context) reset() {
 	c.request, c.done = context.Background(), nil
 	c.scratch.reset()
+}
+
+func (c *Context) free() {
+	c.scratch.block.Free()
+	for _, seat := range c.seats {
+		seat.free()
+	}
 }
 
 // Guard gives each scratch buffer a guarded allocation of its own until Return. It is slow.
@@ -134,7 +143,9 @@ func (c *Context) Seat() int { return c.seat }
 // prepareSeats readies the contexts of the first width seats for the current request.
 func (c *Context) prepareSeats(width int) {
 	for len(c.seats) < width {
-		c.seats = append(c.seats, &Context{seat: len(c.seats), budget: c.budget})
+		seat := &Context{seat: len(c.seats), budget: c.budget}
+		seat.scratch.block.Mappable = true
+		c.seats = append(c.seats, seat)
 	}
 	for _, seat := range c.seats[:width] {
 		if seat.Kernels != c.Kernels || seat.done != c.done {

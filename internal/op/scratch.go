@@ -49,8 +49,7 @@ func (c *Context) takeScratch(bytes int64) []byte {
 	}
 	start := s.used
 	s.used += memory.RoundUp(size, memory.CacheLine)
-	// If the block has to grow, buffers already handed out keep the old one alive.
-	return s.block.Reserve(s.used)[start : start+size : start+size]
+	return s.block.Extend(s.used)[start : start+size : start+size]
 }
 
 // Mark returns a position for Release. A loop that takes scratch memory on each turn needs them.

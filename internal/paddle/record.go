@@ -36,18 +36,20 @@ type recordReader struct {
 	remaining int64
 	// room is the memory that further tensors may take.
 	room    int64
+	slab    *memory.Slab
 	err     error
 	scratch [maxDescriptorBytes]byte
 }
 
-func newRecordReader() *recordReader {
-	return &recordReader{in: bufio.NewReaderSize(nil, recordBuffer), room: limit.Machine()}
+func newRecordReader(slab *memory.Slab) *recordReader {
+	return &recordReader{in: bufio.NewReaderSize(nil, recordBuffer), room: limit.Machine(), slab: slab}
 }
 
 // readAll reads a file of size bytes that holds exactly one record for each of the parameters.
 func (r *recordReader) readAll(file io.Reader, size int64, parameters []*graph.Value) error {
 	r.in.Reset(file)
 	r.remaining, r.err = size, nil
+	r.slab.Expect(size)
 	head, err := r.in.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -151,10 +153,11 @@ func (r *recordReader) elements(dtype tensor.DType, stored tensorDesc) (*tensor.
 	if int64(size) > r.remaining {
 		return nil, fmt.Errorf("%d bytes are needed and %d are left: %w", size, r.remaining, errCutShort)
 	}
-	if r.room -= int64(stored.shape.Len() * dtype.Size()); r.room < 0 {
+	held := stored.shape.Len() * dtype.Size()
+	if r.room -= int64(held); r.room < 0 {
 		return nil, limit.Errorf("the weights do not fit the %s of memory that there are", limit.Bytes(limit.Machine()))
 	}
-	t, err := tensor.Zeros(dtype, stored.shape...)
+	t, err := tensor.FromBytes(dtype, r.slab.New(held), stored.shape...)
 	if err != nil {
 		return nil, err
 	}

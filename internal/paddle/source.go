@@ -24,6 +24,7 @@ type Source struct {
 	files  fs.FS
 	path   string
 	limits limit.Limits
+	slab   *memory.Slab
 }
 
 // FromOS returns the source at a path of the operating system.
@@ -35,6 +36,12 @@ func FromFS(fsys fs.FS, name string) Source { return Source{files: fsys, path: p
 // Within returns the source with other limits than the defaults.
 func (s Source) Within(limits limit.Limits) Source {
 	s.limits = limits
+	return s
+}
+
+// Into returns the source that reads its weights into a slab.
+func (s Source) Into(slab *memory.Slab) Source {
+	s.slab = slab
 	return s
 }
 

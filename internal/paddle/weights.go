@@ -22,7 +22,7 @@ func (s Source) readWeights(graphFile string, parameters map[string]*graph.Value
 	for i, name := range names {
 		ordered[i] = parameters[name]
 	}
-	records := newRecordReader()
+	records := newRecordReader(s.slab)
 	if file, ok := s.findCombinedWeights(graphFile, func(name string) bool { return parameters[name] != nil }); ok {
 		return s.fault(file, s.readWeightsFile(file, records, ordered))
 	}
