@@ -12,10 +12,13 @@ GOLANGCI_LINT ?= $(if $(filter $(GOLANGCI_LINT_VERSION),v$(shell golangci-lint v
 PADDLE2 := $(VENVS)/paddle2/bin/python
 PADDLE3 := $(VENVS)/paddle3/bin/python
 LINT := $(VENVS)/lint/bin
+export THOLE_PADDLE2 := $(abspath $(PADDLE2))
+export THOLE_PADDLE3 := $(abspath $(PADDLE3))
 
 .PHONY: test lint test-c fuzz bench bench-peers ocr-check spark-check fixtures differential zoo docs clean
 .PHONY: cross dist installs emulate test-arm warnings neon
 .DELETE_ON_ERROR:
+.PRECIOUS: $(VENVS)/%/installed
 
 test:
 	$(GO) test ./...
@@ -60,8 +63,6 @@ ocr-check: $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.ocr build/bin/thole
 
 # Records all that the tests compare with, from Paddle itself.
-fixtures differential: export THOLE_PADDLE2 = $(abspath $(PADDLE2))
-fixtures differential: export THOLE_PADDLE3 = $(abspath $(PADDLE3))
 fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.npy
 	$(PADDLE3) -m scripts.images
@@ -74,6 +75,10 @@ fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE2) -m scripts.models.answers
 	$(PADDLE3) -m scripts.models.answers
 	$(PADDLE3) -m scripts.vision
+
+# Records one family of operators, as in: make fixtures-core
+fixtures-%: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
+	$(PADDLE3) -m scripts.fixtures $*
 
 # Compares Thole with Paddle on COUNT random networks, from SEED on.
 COUNT ?= 3000
@@ -113,8 +118,7 @@ installs: dist
 emulate: cross
 	THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/emulated $(ARGS)
 
-# The tests on 32-bit ARM, without cgo and with it.
-PACKAGES ?= ./...
+# The tests in PACKAGES on 32-bit ARM, without cgo and with it.
 test-arm: export GOARCH = arm
 test-arm: export CC = arm-linux-gnueabihf-gcc
 test-arm:

@@ -30,7 +30,8 @@ def main() -> None:
     reference = Reference(models)
     want = {path: reference.read(path) for path in files}
 
-    for title, group in ("photos", PHOTO_FILES), ("rendered pages", list(truth)), ("in all", files):
+    passed, differences = True, []
+    for title, group in ("photos", PHOTO_FILES), ("rendered pages", list(truth)):
         found = Agreement()
         for path in group:
             found.add(path.name, got[path], want[path])
@@ -38,13 +39,15 @@ def main() -> None:
             f"{len(group)} {title}: {found.matched} of {found.boxes} boxes match at IoU {MIN_IOU} ({found.share:.2%});"
             f" {found.same_box} have the same corners, and {found.same_text} the same text"
         )
+        passed &= found.share >= MIN_MATCHED
+        differences += found.differences
     ours, theirs = (error_rate([(side[path], lines) for path, lines in truth.items()]) for side in (got, want))
     print(f"Character error rate on the rendered pages: Thole {ours:.3%}, the reference {theirs:.3%}")
 
     report = BUILD / "differences.txt"
-    report.write_text("".join(f"{line}\n" for line in found.differences))
-    print(f"{len(found.differences)} differences are listed in {report}")
-    if found.share < MIN_MATCHED or ours > theirs + MAX_EXTRA_ERRORS:
+    report.write_text("".join(f"{line}\n" for line in differences))
+    print(f"{len(differences)} differences are listed in {report}")
+    if not passed or ours > theirs + MAX_EXTRA_ERRORS:
         sys.exit(f"failed: {MIN_MATCHED:.0%} must match, with at most {MAX_EXTRA_ERRORS:.1%} more characters wrong")
 
 
