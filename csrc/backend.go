@@ -28,7 +28,7 @@ func (b backend) register(name string, usable bool) {
 			Apply: b.apply, Binary: b.binary, Reduce: b.reduce, Arg: b.arg, Softmax: b.softmax,
 			LayerNorm: b.layerNorm, LSTMCell: b.lstmCell,
 			Copy: b.copy, Transpose: b.transpose, Conj: b.conj, Fill: b.fill,
-			Upsample: b.upsample, YCbCr: b.yCbCr, FilterRow: b.filterRow,
+			InverseDCT: b.inverseDCT, Upsample: b.upsample, YCbCr: b.yCbCr, FilterRow: b.filterRow,
 			BlendRows: b.blendRows, Remap: b.remap, SplitPixels: b.splitPixels,
 		},
 	})
@@ -189,6 +189,12 @@ func (b backend) conj(c kernel.Conj) {
 func (b backend) fill(f kernel.Fill) {
 	C.call_fill(C.int(b), C.struct_thole_fill{
 		dst: bytes(f.Dst), bytes: size(len(f.Dst)), pattern: *first[[16]C.uint8_t](f.Pattern[:]),
+	})
+}
+
+func (b backend) inverseDCT(d kernel.InverseDCT) {
+	C.call_inverse_dct(C.int(b), C.struct_thole_inverse_dct{
+		dst: bytes(d.Dst), src: first[C.int16_t](d.Src), quant: first[C.int16_t](d.Quant), blocks: size(d.Blocks), dst_row: size(d.DstRow),
 	})
 }
 

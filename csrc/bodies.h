@@ -18,6 +18,8 @@
 #include "pool.h"
 #include "winograd.h"
 
+#include "dct.h"
+
 #define THOLE_KERNEL_ENTRY(name, args) .name = name,
 #define THOLE_BACKEND                                                                       \
   {                                                                                         \

@@ -165,6 +165,12 @@ struct thole_fill {
   uint8_t pattern[16];
 };
 
+struct thole_inverse_dct {
+  uint8_t *dst;
+  const int16_t *src, *quant;
+  ptrdiff_t blocks, dst_row;
+};
+
 struct thole_upsample {
   uint8_t *dst;
   const uint8_t *near_row, *far_row;
@@ -232,6 +238,7 @@ struct thole_split_pixels {
   X(transpose, thole_move)                  \
   X(conjugate, thole_conj)                  \
   X(fill, thole_fill)                       \
+  X(inverse_dct, thole_inverse_dct)         \
   X(upsample, thole_upsample)               \
   X(ycbcr, thole_ycbcr)                     \
   X(filter_row, thole_filter_row)           \

@@ -96,3 +96,29 @@ void test_split_pixels(const struct thole_backend *backend, ptrdiff_t cols) {
     expect_within(s.dst + p * s.plane + y * s.dst_row + x, value * s.scale[p] + s.shift[p], 0);
   }
 }
+
+static double cosine(ptrdiff_t sample, ptrdiff_t frequency) {
+  return frequency == 0 ? sqrt(0.125) : cos((double)((2 * sample + 1) * frequency) * acos(-1) / 16) / 2;
+}
+
+// Coefficients that are random bytes show only that no sum overflows.
+void test_inverse_dct(const struct thole_backend *backend, ptrdiff_t width) {
+  static const int pair[8] = {0, 2, 1, 2, 0, 3, 1, 3}, second[8] = {0, 0, 0, 1, 1, 0, 1, 1};
+  const ptrdiff_t blocks = width % 5 + 1, row = stride_for(8 * blocks);
+  int16_t *src = allocate(blocks * 64 * sizeof *src), *quant = allocate(64 * sizeof *quant);
+  const struct thole_inverse_dct d = {
+      .dst = allocate(7 * row + 8 * blocks), .src = src, .quant = quant, .blocks = blocks, .dst_row = row};
+  backend->inverse_dct(&d);
+  EACH(i, blocks * 64) { src[i] = (int16_t)between(-12, 12), quant[i % 64] = (int16_t)between(1, 12); }
+  backend->inverse_dct(&d);
+  EACH(y, 8) EACH(x, 8 * blocks) {
+    double want = 128;
+    EACH(v, 8) EACH(u, 8) {
+      const int at = 32 * second[u] + 8 * pair[v] + 2 * pair[u] + second[v];
+      want += cosine(y, v) * cosine(x % 8, u) * src[x / 8 * 64 + at] * quant[at];
+    }
+    if (fabs(d.dst[y * row + x] - fmin(fmax(want, 0), 255)) > 1) {
+      fail("sample %td of row %td is %d, want %g", x, y, d.dst[y * row + x], want);
+    }
+  }
+}

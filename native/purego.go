@@ -30,6 +30,7 @@ func init() {
 			Transpose:      transpose,
 			Conj:           conj,
 			Fill:           fill,
+			InverseDCT:     inverseDCT,
 			Upsample:       upsample,
 			YCbCr:          yCbCr,
 			FilterRow:      filterRow,

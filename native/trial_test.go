@@ -23,7 +23,7 @@ var suites = map[string]func(*trial){
 	"Apply": testApply, "Binary": testBinary, "LSTMCell": testLSTMCell,
 	"Reduce": testReduce, "Arg": testArg, "Softmax": testSoftmax, "LayerNorm": testLayerNorm,
 	"Resample": testResample, "Copy": testCopy, "Transpose": testTranspose, "Conj": testConj, "Fill": testFill,
-	"Upsample": testUpsample, "YCbCr": testYCbCr, "FilterRow": testFilterRow, "BlendRows": testBlendRows,
+	"InverseDCT": testInverseDCT, "Upsample": testUpsample, "YCbCr": testYCbCr, "FilterRow": testFilterRow, "BlendRows": testBlendRows,
 	"Remap": testRemap, "SplitPixels": testSplitPixels,
 }
 

@@ -80,8 +80,7 @@ func TestLinesUpsideDown(t *testing.T) {
 	}
 }
 
-// testdata/reference.json is what scripts/ocr reads with Paddle and OpenCV. JPEG decoders round
-// differently, which can move a corner or tip a doubtful character.
+// testdata/reference.json is what scripts/ocr reads with Paddle and OpenCV.
 func TestAgreesWithThePythonPipeline(t *testing.T) {
 	var reference struct {
 		Photos map[string][]struct {
@@ -92,29 +91,16 @@ func TestAgreesWithThePythonPipeline(t *testing.T) {
 	require.NoError(t, json.Unmarshal(contents(t, "testdata/reference.json"), &reference))
 	require.NotEmpty(t, reference.Photos)
 	reader := open(t, english(t))
-	wanted, extra, sameBox, sameText := 0, 0, 0, 0
 	for name, want := range reference.Photos {
 		lines := read(t, reader, photo(t, name))
-		wanted, extra = wanted+len(want), extra+len(lines)-len(want)
-		for _, line := range want {
-			var box [4]image.Point
+		require.Len(t, lines, len(want), name)
+		for i, line := range want {
+			assert.Equal(t, line.Text, lines[i].Text, name)
 			for c, corner := range line.Box {
-				box[c] = image.Pt(corner[0], corner[1])
+				assert.Equal(t, image.Pt(corner[0], corner[1]), lines[i].Box[c], "%s: %s", name, line.Text)
 			}
-			i := slices.IndexFunc(lines, func(got Line) bool { return overlap(got.Box, box) >= 0.9 })
-			require.GreaterOrEqual(t, i, 0, "%s lacks %v in its order", name, line)
-			if lines[i].Box == box {
-				sameBox++
-			}
-			if lines[i].Text == line.Text {
-				sameText++
-			}
-			lines = lines[i+1:]
 		}
 	}
-	assert.LessOrEqual(t, extra, wanted/50)
-	assert.GreaterOrEqual(t, sameText, wanted-wanted/50)
-	assert.Greater(t, sameBox, wanted*9/10)
 }
 
 // overlap returns the pixels that are in both boxes, over those in either.

@@ -63,6 +63,18 @@ def without_segments(jpeg: bytes, marker: bytes) -> bytes:
     return jpeg
 
 
+def scan_by_scan(across: int) -> bytes:
+    """Joins three grey files into one that has a scan for each component, and its chroma so many times narrower."""
+    luma, *chroma = RGB.convert("YCbCr").split()
+    planes = [luma, *(plane.resize((-(-WIDTH // across), HEIGHT)) for plane in chroma)]
+    files = [encode(plane, "JPEG") for plane in planes]
+    frame, scan = files[0].index(b"\xff\xc0"), files[0].index(b"\xff\xda")
+    components = bytes([3, 1, across << 4 | 1, 0, 2, 0x11, 0, 3, 0x11, 0])
+    header = files[0][:frame] + struct.pack(">HHBHH", 0xFFC0, 17, 8, HEIGHT, WIDTH) + components
+    scans = [file[scan : scan + 5] + bytes([number]) + file[scan + 6 : -2] for number, file in enumerate(files, 1)]
+    return header + files[0][frame + 13 : scan] + b"".join(scans) + b"\xff\xd9"
+
+
 def jpegs() -> Iterator[Case]:
     for subsampling in ("4:4:4", "4:2:2", "4:2:0"):
         yield f"{subsampling.replace(':', '')}.jpg", encode(RGB, "JPEG", subsampling=subsampling)
@@ -74,6 +86,16 @@ def jpegs() -> Iterator[Case]:
     yield "rgb.jpg", encode(RGB, "JPEG", keep_rgb=True)
     yield "progressive.jpg", encode(RGB, "JPEG", progressive=True)
     yield "restarts.jpg", encode(RGB, "JPEG", restart_marker_blocks=2)
+    yield "progressive-grey.jpg", encode(GREY, "JPEG", progressive=True, restart_marker_blocks=3)
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 256, PIXELS.shape, np.uint8))
+    yield "noise.jpg", encode(noise, "JPEG", quality=100, subsampling="4:4:4")
+    yield "progressive-noise.jpg", encode(noise, "JPEG", quality=95, progressive=True)
+    yield "deep-tables.jpg", encode(RGB, "JPEG", qtables=[[3, *range(200, 263)]])
+    yield "one-pixel.jpg", encode(RGB.resize((1, 1)), "JPEG")
+    yield "scan-by-scan.jpg", scan_by_scan(2)
+    yield "311.jpg", scan_by_scan(3)
+    transform = cmyk.index(b"Adobe") + 11
+    yield "cmyk-as-ycck.jpg", cmyk[:transform] + b"\x02" + cmyk[transform + 1 :]
     yield "cmyk.jpg", cmyk
     yield "cmyk-undeclared.jpg", without_segments(cmyk, b"\xff\xee")
     yield "no-huffman-tables.jpg", without_segments(plain, b"\xff\xc4")

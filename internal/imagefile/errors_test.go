@@ -74,7 +74,7 @@ func TestVarietiesAreNamed(t *testing.T) {
 		"arithmetic coding":     patched(t, "420.jpg", "\xff\xc0", 1, 0xc9),
 		"lossless":              patched(t, "420.jpg", "\xff\xc0", 1, 0xc3),
 		"JPEG with 12-bit":      patched(t, "420.jpg", "\xff\xc0", 4, 12),
-		"subsampling":           patched(t, "420.jpg", "\xff\xc0", 11, 0x31),
+		"subsampling":           patched(t, "420.jpg", "\xff\xc0", 14, 0x31),
 		"CgBI":                  patched(t, "rgb.png", "IHDR", 0, []byte("CgBI")...),
 		"compression 5":         patched(t, "RGB.bmp", "BM", 30, 5),
 		"Zstandard":             retagged(t, "raw-L.tif", map[uint16]uint16{259: 50000}),
@@ -146,6 +146,24 @@ func TestCutFiles(t *testing.T) {
 	data := sample(t, "420.jpg")
 	_, err := decodeAll(data[:len(data)-100], 0)
 	assert.EqualError(t, err, "damaged image: JPEG: the file is cut short")
+}
+
+func TestDamagedJPEGsSayWhatIsWrong(t *testing.T) {
+	progressive := sample(t, "progressive.jpg")
+	lastScan := progressive[bytes.LastIndex(progressive, []byte("\xff\xda")):][:10]
+	endless := slices.Concat(progressive[:len(progressive)-2],
+		bytes.Repeat(slices.Concat(lastScan[:7], []byte{0, 0, 0x10}, make([]byte, 8)), 300))
+	for what, data := range map[string][]byte{
+		"restart marker":                patched(t, "restarts.jpg", "\xff\xd1", 1, 0xd3),
+		"Huffman table is malformed":    patched(t, "420.jpg", "\xff\xc4", 5, 3, 0, 3),
+		"quantisation table is missing": patched(t, "420.jpg", "\xff\xc0", 12, 3),
+		"scan's header":                 patched(t, "420.jpg", "\xff\xda", 5, 9),
+		"pixels are corrupt":            patched(t, "420.jpg", "\xff\xda", 14, 0xff, 0, 0xff, 0),
+		"more than 256 scans":           endless,
+	} {
+		_, err := decodeAll(data, 0)
+		assert.ErrorContains(t, err, what)
+	}
 }
 
 func TestPagesBeforeADamagedOneAreRead(t *testing.T) {

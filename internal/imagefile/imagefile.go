@@ -10,6 +10,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/tholepin/thole/internal/jpeg"
 	"github.com/tholepin/thole/internal/raster"
 	"github.com/tholepin/thole/internal/tiff"
 )
@@ -109,11 +110,14 @@ func contain[T any](decode func() (T, error)) (result T, err error) {
 // classify gives a decoder's error its sentinel.
 func classify(place string, err error) error {
 	var variety tiff.UnsupportedError
+	var coding jpeg.UnsupportedError
 	switch {
 	case errors.Is(err, ErrTooLarge), errors.Is(err, ErrUnsupported):
 		return err
 	case errors.As(err, &variety):
 		return unsupported(fmt.Sprintf("%s with %s", place, string(variety)))
+	case errors.As(err, &coding):
+		return unsupported(coding.Error())
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: %s: the file is cut short", ErrDamaged, place)
 	}

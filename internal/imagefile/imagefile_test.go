@@ -77,10 +77,12 @@ func TestPagesAgreeWithPillow(t *testing.T) {
 			expected := samples(t, "pages/"+name+"/*")
 			require.Len(t, pages, len(expected))
 
-			// Decoders of lossy formats may round their transforms and colours differently, by a step each.
+			// Decoders of WebP may round their transforms and colours differently, by a step each.
 			tolerance := 0
-			if strings.HasSuffix(name, ".jpg") || strings.Contains(name, "jpeg") || strings.Contains(name, "lossy") {
+			if strings.Contains(name, "lossy") {
 				tolerance = 4
+			} else if strings.Contains(strings.ToLower(name), "cmyk") && !strings.Contains(name, "raw") {
+				tolerance = 1 // in the product of an ink and black
 			}
 			for number, got := range pages {
 				want, err := png.Decode(bytes.NewReader(expected[string(rune('0'+number))+".png"]))
@@ -147,6 +149,23 @@ func FuzzTIFF(f *testing.F) {
 			if decoded, err := p.decode(); err == nil {
 				require.Equal(t, image.Rect(0, 0, p.width, p.height), decoded.Bounds())
 			}
+		}
+	})
+}
+
+func FuzzJPEG(f *testing.F) {
+	for _, data := range samples(f, "files/*.jpg") {
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := openJPEG(data)
+		if err != nil || p.width < 1 || p.height < 1 || p.width > 1<<16/p.height {
+			return
+		}
+		if decoded, err := p.decode(); err == nil {
+			picture, err := raster.From(decoded)
+			require.NoError(t, err)
+			require.Equal(t, image.Rect(0, 0, p.width, p.height), picture.Bounds())
 		}
 	})
 }

@@ -59,6 +59,7 @@ var examples = []any{
 	Transpose{Dst: floats(18), Src: floats(16), Rows: 3, Cols: 4, DstRow: 5, SrcRow: 6},
 	Conj{Dst: make([]byte, 16), Src: make([]byte, 16), Size: 8},
 	Fill{Dst: make([]byte, 1)},
+	InverseDCT{Dst: bytes(135), Src: make([]int16, 128), Quant: make([]int16, 64), Blocks: 2, DstRow: 17},
 	Upsample{Dst: bytes(8), Near: bytes(4), Far: bytes(4), Cols: 4},
 	YCbCr{Dst: bytes(12), Y: bytes(4), Cb: bytes(4), Cr: bytes(4), Cols: 4},
 	FilterRow{Dst: ints(12), Src: bytes(15), First: ints(4), Weights: ints(8), Cols: 4, SrcCols: 5, Taps: 2},

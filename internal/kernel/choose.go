@@ -36,6 +36,15 @@ func Choose(name string) (*Table, error) {
 	return nil, fmt.Errorf("%w: %q %s; choose from: %s", ErrBackend, name, reason, strings.Join(names, ", "))
 }
 
+// Default is Choose for work whose result is the same on any backend, such as that on pixels. A bad
+// choice of default is left for the loading of a model to report.
+func Default() *Table {
+	if table, err := chooseDefault(); err == nil {
+		return table
+	}
+	return Usable()[0]
+}
+
 var chooseDefault func() (*Table, error)
 
 func init() {

@@ -48,6 +48,7 @@ type Funcs struct {
 	Transpose      func(Transpose)
 	Conj           func(Conj)
 	Fill           func(Fill)
+	InverseDCT     func(InverseDCT)
 	Upsample       func(Upsample)
 	YCbCr          func(YCbCr)
 	FilterRow      func(FilterRow)

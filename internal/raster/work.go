@@ -13,7 +13,7 @@ import (
 // goroutines, or all of the pool's if threads is 0. work must not wait for another token, as Do and
 // running a model do. If ctx ends, pictures are left unfinished and Do returns its error.
 func Do(ctx context.Context, threads int, work func(c *op.Context) error) error {
-	c, err := op.Borrow(ctx, kernels(), threads)
+	c, err := op.Borrow(ctx, kernel.Default(), threads)
 	if err != nil {
 		return err
 	}
@@ -22,15 +22,6 @@ func Do(ctx context.Context, threads int, work func(c *op.Context) error) error 
 		return err
 	}
 	return ctx.Err()
-}
-
-// kernels returns the default backend. Any would give the same pixels, so a bad choice of default is
-// left for the loading of a model to report.
-func kernels() *kernel.Table {
-	if table, err := kernel.Choose(""); err == nil {
-		return table
-	}
-	return kernel.Usable()[0]
 }
 
 // solitary holds the contexts that serve callers who have none.
@@ -48,7 +39,7 @@ func begin(c *op.Context) call {
 		return call{Context: c, mark: c.Mark()}
 	}
 	if c = solitary.Take(); c == nil {
-		c = op.NewContext(kernels())
+		c = op.NewContext(kernel.Default())
 	}
 	return call{Context: c, mark: c.Mark(), solitary: true}
 }
