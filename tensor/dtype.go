@@ -68,6 +68,22 @@ func ParseDType(name string) (DType, error) {
 	return 0, fmt.Errorf("%w: no element type is named %q", ErrDType, name)
 }
 
+// MarshalText gives the name, so that JSON has "float32" and not a number. The zero value is "".
+func (d DType) MarshalText() ([]byte, error) {
+	if int(d) >= len(dtypes) {
+		return nil, fmt.Errorf("%w: %v is not an element type", ErrDType, d)
+	}
+	return []byte(dtypes[d].name), nil
+}
+
+// UnmarshalText is the inverse of [DType.MarshalText].
+func (d *DType) UnmarshalText(text []byte) (err error) {
+	if *d = 0; len(text) > 0 {
+		*d, err = ParseDType(string(text))
+	}
+	return err
+}
+
 // DTypeOf returns the DType that stands for T.
 func DTypeOf[T Element]() DType {
 	switch any((*T)(nil)).(type) {

@@ -16,7 +16,9 @@ import (
 var ErrNPY = npy.ErrInvalid
 
 // ReadNPY reads one array as numpy.save writes it, in either order and byte order, and reads
-// nothing past it. An element type that has no DType is an ErrDType.
+// nothing past it. An element type that has no DType is an [ErrDType], and any other fault in the
+// data is an [ErrNPY]. It allocates in step with what arrives, whatever the header claims, so a
+// limit on r is a limit on memory.
 func ReadNPY(r io.Reader) (*Tensor, error) { return readNPY(r, 0) }
 
 // LoadNPY is ReadNPY on a file. Its errors name the file.
@@ -47,7 +49,7 @@ func readNPY(r io.Reader, available int64) (*Tensor, error) {
 	shape := Shape(header.Shape)
 	size, err := shape.ByteLen(dtype)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrNPY, err)
 	}
 	data, err := readGrowing(r, size, available)
 	if err != nil {

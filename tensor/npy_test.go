@@ -149,8 +149,8 @@ func TestBadNPY(t *testing.T) {
 		{withShape("(2.5,)"), tensor.ErrNPY, "malformed"},
 		{withShape("(99999999999999999999,)"), tensor.ErrNPY, "malformed"},
 		{withShape("(" + strings.Repeat("1,", 65) + ")"), tensor.ErrNPY, "malformed"},
-		{withShape("(-1,)"), tensor.ErrShape, "negative"},
-		{withShape("(2000000000,2000000000,2000000000)"), tensor.ErrShape, "too large"},
+		{withShape("(-1,)"), tensor.ErrNPY, "negative"},
+		{withShape("(2000000000,2000000000,2000000000)"), tensor.ErrNPY, "too large"},
 		{withShape("(500000000,)"), io.ErrUnexpectedEOF, "2000000000 bytes of its float32[500000000]"},
 	} {
 		path := filepath.Join(t.TempDir(), "x.npy")

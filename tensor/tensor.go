@@ -42,6 +42,8 @@ func FromBytes(dtype DType, data []byte, shape ...int) (*Tensor, error) {
 		return nil, err
 	case len(data)%dtype.Size() != 0:
 		return nil, fmt.Errorf("%w: %d bytes are not a whole number of %v elements", ErrDType, len(data), dtype)
+	case len(data) != size && len(dims) == 0:
+		return nil, fmt.Errorf("%w: no shape is given for the %d elements", ErrShape, len(data)/dtype.Size())
 	case len(data) != size:
 		return nil, fmt.Errorf("%w: %v needs %d elements, got %d", ErrShape, dims, dims.Len(), len(data)/dtype.Size())
 	case !memory.Aligned(data, alignment(dtype)):
@@ -110,6 +112,7 @@ func init() {
 }
 
 // Reshape returns a tensor that shares t's elements, with the given shape and no LoD.
+// Every dimension must be given: -1 is an error.
 func (t *Tensor) Reshape(shape ...int) (*Tensor, error) {
 	return FromBytes(t.dtype, t.data, shape...)
 }

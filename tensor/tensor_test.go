@@ -1,6 +1,7 @@
 package tensor_test
 
 import (
+	"encoding/json"
 	"math"
 	"testing"
 
@@ -31,6 +32,16 @@ func TestDTypes(t *testing.T) {
 	}
 	require.Equal(t, "DType(200)", tensor.DType(200).String())
 	require.Zero(t, tensor.DType(0).Size())
+}
+
+func TestDTypesInJSON(t *testing.T) {
+	const text = `["float32","","bool"]`
+	want, got := []tensor.DType{tensor.Float32, 0, tensor.Bool}, []tensor.DType{tensor.Int8, tensor.Int8}
+	require.JSONEq(t, text, string(must(json.Marshal(want))))
+	require.NoError(t, json.Unmarshal([]byte(text), &got))
+	require.Equal(t, want, got)
+	require.ErrorIs(t, json.Unmarshal([]byte(`["float16"]`), &got), tensor.ErrDType)
+	require.ErrorIs(t, failure(json.Marshal(tensor.DType(200))), tensor.ErrDType)
 }
 
 func TestShape(t *testing.T) {
@@ -75,6 +86,7 @@ func TestDataThatDoesNotFit(t *testing.T) {
 	x := must(tensor.Zeros(tensor.Float32, 4))
 	require.ErrorIs(t, failure(tensor.New([]int8{1, 2, 3}, 2, 2)), tensor.ErrShape)
 	require.ErrorIs(t, failure(tensor.New([]int8{})), tensor.ErrShape)
+	require.ErrorContains(t, failure(tensor.New([]int8{1, 2, 3})), "no shape is given for the 3 elements")
 	require.ErrorIs(t, failure(x.Reshape(-1, 2)), tensor.ErrShape)
 	require.ErrorContains(t, failure(tensor.FromBytes(tensor.Float32, x.Bytes()[:5], 1)), "whole number")
 	require.ErrorContains(t, failure(tensor.FromBytes(tensor.Float32, x.Bytes()[1:5], 1)), "not aligned")

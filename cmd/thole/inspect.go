@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/tensor"
 )
 
 func inspectCommand() *cobra.Command {
@@ -45,19 +46,16 @@ func inspectCommand() *cobra.Command {
 }
 
 type tensorJSON struct {
-	Name      string `json:"name"`
-	DType     string `json:"dtype,omitempty"`
-	Shape     []int  `json:"shape"`
-	LoDLevels int    `json:"lod_levels"`
+	Name      string       `json:"name"`
+	DType     tensor.DType `json:"dtype,omitempty"`
+	Shape     []int        `json:"shape"`
+	LoDLevels int          `json:"lod_levels"`
 }
 
 func tensorsJSON(infos []thole.TensorInfo) []tensorJSON {
 	list := make([]tensorJSON, len(infos))
 	for i, info := range infos {
-		list[i] = tensorJSON{Name: info.Name, Shape: info.Shape, LoDLevels: info.LoDLevels}
-		if info.DType != 0 {
-			list[i].DType = info.DType.String()
-		}
+		list[i] = tensorJSON{Name: info.Name, DType: info.DType, Shape: info.Shape, LoDLevels: info.LoDLevels}
 	}
 	return list
 }

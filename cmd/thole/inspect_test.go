@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/tensor"
 )
 
 type inspection struct {
@@ -21,8 +22,8 @@ type inspection struct {
 func TestInspect(t *testing.T) {
 	got := succeedJSON[inspection](t, "inspect", digitsModel)
 	assert.Equal(t, "pir", got.Format)
-	assert.Equal(t, []tensorJSON{{"x", "float32", []int{-1, 1, 8, 8}, 0}}, got.Inputs)
-	assert.Equal(t, []tensorJSON{{"fetch_name_0", "float32", []int{-1, 10}, 0}}, got.Outputs)
+	assert.Equal(t, []tensorJSON{{"x", tensor.Float32, []int{-1, 1, 8, 8}, 0}}, got.Inputs)
+	assert.Equal(t, []tensorJSON{{"fetch_name_0", tensor.Float32, []int{-1, 10}, 0}}, got.Outputs)
 	assert.Equal(t, 2, got.Operators["conv2d"])
 	assert.Equal(t, []string{}, got.Unsupported)
 
@@ -39,7 +40,7 @@ func TestInspectNeedsNeitherWeightsNorSupport(t *testing.T) {
 func TestInspectLegacySequences(t *testing.T) {
 	got := succeedJSON[inspection](t, "inspect", testenv.Shared(t, "models", "rumor_lstm"))
 	assert.Equal(t, "legacy", got.Format)
-	assert.Equal(t, []tensorJSON{{"words", "int64", []int{-1, 1}, 1}}, got.Inputs)
+	assert.Equal(t, []tensorJSON{{"words", tensor.Int64, []int{-1, 1}, 1}}, got.Inputs)
 }
 
 func TestInspectFailures(t *testing.T) {
