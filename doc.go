@@ -12,4 +12,8 @@
 // it, the same models run in pure Go, many times slower. All models in a process share one pool of
 // threads, sized by GOMAXPROCS. On one backend, results are the same bit for bit at any number of
 // threads.
+//
+// [Stream] spreads many requests over the cores. Package [github.com/tholepin/thole/tensor] makes
+// inputs and reads outputs, [github.com/tholepin/thole/ocr] and [github.com/tholepin/thole/vision]
+// take pictures in their place, and [github.com/tholepin/thole/hub] downloads a model by name.
 package thole

@@ -6,7 +6,7 @@ import (
 	"github.com/tholepin/thole/internal/limit"
 )
 
-// Option changes how a model is loaded and run.
+// Option changes how a model is loaded and run. A nil one changes nothing.
 type Option func(*settings)
 
 type settings struct {
@@ -55,7 +55,9 @@ func WithLimits(limits Limits) Option { return func(s *settings) { s.limits = li
 func settingsOf(options []Option) (settings, error) {
 	var chosen settings
 	for _, option := range options {
-		option(&chosen)
+		if option != nil {
+			option(&chosen)
+		}
 	}
 	if chosen.threads < 0 {
 		return chosen, fmt.Errorf("the number of threads cannot be negative, got %d", chosen.threads)

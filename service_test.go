@@ -84,6 +84,10 @@ func TestNothingButTheParkedPoolOutlivesAModel(t *testing.T) {
 	}
 }
 
+func TestNilOptionChangesNothing(t *testing.T) {
+	assert.Equal(t, "purego", load(t, digits, thole.WithBackend("purego"), nil).Backend())
+}
+
 func TestCloseLetsGoOfTheArena(t *testing.T) {
 	const arena = 16_000_000
 	model := load(t, pir.OnX(pir.Full(3, "[2000,1]", 1), pir.Op("add", 4, 1, 3), pir.Op("max", 2, 4, 0)))

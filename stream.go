@@ -9,8 +9,13 @@ import (
 	"sync"
 )
 
-// windowPerCall lets one input take this many times as long as the others before a core goes idle.
-const windowPerCall = 32
+const (
+	// windowPerCall lets one input take this many times as long as the others before a core goes idle.
+	windowPerCall = 32
+	// The queues and the goroutines are made at the start, so their numbers must be bounded.
+	maxWindow      = 1 << 20
+	maxParallelism = 1 << 12
+)
 
 // StreamOption changes how [Stream] spreads its work.
 type StreamOption func(*streamSettings)
@@ -18,16 +23,18 @@ type StreamOption func(*streamSettings)
 type streamSettings struct{ parallelism, window int }
 
 // WithParallelism sets how many calls a stream makes at once. The default, for any n below 1, is
-// GOMAXPROCS. More helps only if the calls also wait, for a disk or a network.
+// GOMAXPROCS, and 4,096 is the most. More than the default helps only if the calls also wait, for
+// a disk or a network.
 func WithParallelism(n int) StreamOption { return func(s *streamSettings) { s.parallelism = n } }
 
 // WithWindow sets how many inputs a stream may have taken and not yet yielded. The default, for any
-// n below 1, is 32 times the parallelism. Lower it if results are large.
+// n below 1, is 32 times the parallelism, and 1,048,576 is the most. Lower it if results are large.
 func WithWindow(n int) StreamOption { return func(s *streamSettings) { s.window = n } }
 
 // Stream calls do on each input, one call per core, and yields each result with its error in the
 // order of the inputs. A failed input does not stop the rest. A result is yielded as soon as it and
-// those before it are ready, even while inputs is waiting for more.
+// those before it are ready, even while inputs is waiting for more. To know which input a result or
+// an error is for, count them, or have do put the input in its result.
 //
 // If ctx ends first, the last pair is a zero result and ctx.Err(). Then, or when the consumer stops,
 // the calls in progress are cancelled, and the loop ends once they have returned.
@@ -90,14 +97,18 @@ type streamCall[In, Out any] struct {
 func newStream[In, Out any](options []StreamOption) *stream[In, Out] {
 	var s streamSettings
 	for _, option := range options {
-		option(&s)
+		if option != nil {
+			option(&s)
+		}
 	}
 	if s.parallelism < 1 {
 		s.parallelism = runtime.GOMAXPROCS(0)
 	}
+	s.parallelism = min(s.parallelism, maxParallelism)
 	if s.window < 1 {
 		s.window = windowPerCall * s.parallelism
 	}
+	s.window = min(s.window, maxWindow)
 	return &stream[In, Out]{
 		parallelism: min(s.parallelism, s.window),
 		taken:       make(chan struct{}, s.window),

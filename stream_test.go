@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"log"
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -99,27 +100,40 @@ func TestStreamBounds(t *testing.T) {
 				assert.EqualValues(t, c.calls, calls.Load())
 				assert.EqualValues(t, c.window, drawn.Load())
 			}()
-			for range thole.Stream(t.Context(), upTo(1e6, &drawn), func(_ context.Context, i int) (int, error) {
+			for _, err := range thole.Stream(t.Context(), upTo(1e6, &drawn), func(_ context.Context, i int) (int, error) {
 				calls.Add(1)
 				time.Sleep(time.Minute)
 				return i, nil
 			}, c.options...) {
+				require.NoError(t, err)
 				break
 			}
 		})
 	}
 }
 
+func TestStreamTakesAnyOption(t *testing.T) {
+	for _, option := range []thole.StreamOption{nil, thole.WithWindow(math.MaxInt), thole.WithParallelism(math.MaxInt)} {
+		var got []int
+		for i, err := range thole.Stream(t.Context(), slices.Values([]int{4, 5, 6}), echo, option) {
+			require.NoError(t, err)
+			got = append(got, i)
+		}
+		assert.Equal(t, []int{4, 5, 6}, got)
+	}
+}
+
 func TestStreamWorksPastASlowInput(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		for range thole.Stream(t.Context(), upTo(61, new(atomic.Int32)), func(_ context.Context, i int) (int, error) {
+		for _, err := range thole.Stream(t.Context(), upTo(61, new(atomic.Int32)), func(_ context.Context, i int) (int, error) {
 			if i == 0 {
 				time.Sleep(59 * time.Second)
 			}
 			time.Sleep(time.Second)
 			return i, nil
 		}, thole.WithParallelism(2)) {
+			require.NoError(t, err)
 			assert.Equal(t, time.Minute, time.Since(start))
 		}
 	})
@@ -138,8 +152,9 @@ func TestStreamYieldsAndStopsWhileInputsBlock(t *testing.T) {
 		}
 		pipe <- 0
 		last := 0
-		for last = range thole.Stream(t.Context(), inputs, echo) {
-			if last == 3 {
+		for i, err := range thole.Stream(t.Context(), inputs, echo) {
+			require.NoError(t, err)
+			if last = i; last == 3 {
 				break
 			}
 			pipe <- last + 1
@@ -209,7 +224,8 @@ func TestStreamCrashesReachTheConsumerInTurn(t *testing.T) {
 			recovered := make(chan any)
 			go func() {
 				defer func() { recovered <- recover() }()
-				for i := range results {
+				for i, err := range results {
+					assert.NoError(t, err)
 					got = append(got, i)
 				}
 				t.Error("the loop ended normally")

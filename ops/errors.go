@@ -31,7 +31,7 @@ var (
 
 // OperatorError is a call that an operator refused, and is the same type as thole.OperatorError.
 // Its field Operator is the operator's name, Inputs has the inputs' types and shapes as text, and
-// Err is the cause.
+// Err is the cause. Look for it as an *OperatorError.
 type OperatorError = op.Error
 
 func attributeErrorf(format string, args ...any) error {
