@@ -56,20 +56,23 @@ func (w *walker) argument(path string) bool {
 	case isFolder(path):
 		return w.folder(folderPrefix(path), "")
 	default:
-		return !w.job.Shard.has(path) || w.yield(input{path: path})
+		return !w.job.Shard.has(path) || w.job.writes(path) || w.yield(input{path: path})
 	}
 }
 
 func (w *walker) list() bool {
 	for line, err := range textfile.Lines(w.job.Stdin) {
 		if strings.ContainsRune(line, 0) {
-			err = errors.New("want a list of paths, one on each line, but got a NUL byte")
+			err = errors.New("want a list of paths, one on each line, but got a NUL byte; for a picture there, give /dev/stdin in place of -")
 		}
 		if err != nil {
 			w.yield(input{err: fatalError{fmt.Errorf("standard input: %w", err)}})
 			return false
 		}
-		if strings.TrimSpace(line) != "" && w.job.Shard.has(line) && !w.yield(input{path: unpadded(line)}) {
+		if strings.TrimSpace(line) == "" || !w.job.Shard.has(line) {
+			continue
+		}
+		if path := unpadded(line); !w.job.writes(path) && !w.yield(input{path: path}) {
 			return false
 		}
 	}
@@ -117,8 +120,13 @@ func (w *walker) isOurs(path string, entry fs.DirEntry) bool {
 		info, err := entry.Info()
 		return err == nil && slices.ContainsFunc(w.sideFolders, func(side fs.FileInfo) bool { return os.SameFile(side, info) })
 	}
-	suffix, ok := strings.CutPrefix(entry.Name(), filepath.Base(w.job.Output))
-	return ok && slices.Contains([]string{"", stateSuffix, lockSuffix}, suffix) && sameFile(path, w.job.Output+suffix)
+	return w.job.writes(path)
+}
+
+// writes reports whether path is the output, its state or its lock, as a shell's * finds them.
+func (j *Job) writes(path string) bool {
+	suffix, ok := strings.CutPrefix(filepath.Base(path), filepath.Base(j.Output))
+	return ok && j.Output != "" && slices.Contains([]string{"", stateSuffix, lockSuffix}, suffix) && sameFile(path, j.Output+suffix)
 }
 
 // isImage is true of a broken link with an image's name, so that it gets an error record.

@@ -37,6 +37,26 @@ func TestOutputInsideTheFolder(t *testing.T) {
 	assert.Equal(t, []string{"a.png", "sub/out.png"}, filesIn(t, contentOf(t, "out.png")))
 }
 
+func TestOutputAmongThePaths(t *testing.T) {
+	enter(t, "a.png")
+	run(t, resuming("a.png"))
+	job := resuming("a.png", out, "./"+out+stateSuffix, List)
+	job.Stdin = strings.NewReader(out + "\n" + out + lockSuffix)
+	assert.Equal(t, Summary{Kept: 1}, run(t, job))
+}
+
+func TestAnInputIsNotOverwritten(t *testing.T) {
+	enter(t, out)
+	list, err := os.Open(out)
+	require.NoError(t, err)
+	defer list.Close()
+	for _, path := range []string{"./" + out, List} {
+		job := resuming(path)
+		job.Existing, job.Stdin = Overwrite, list
+		refuse(t, job, "also an input")
+	}
+}
+
 func TestFolderThatCannotBeRead(t *testing.T) {
 	enter(t, "in/a.png", "in/b/x.png", "in/c.png")
 	var met []input

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // output is where the records go; see [journal] for the methods.
@@ -22,8 +23,10 @@ func (j *Job) openOutput(ctx context.Context) (output, error) {
 		return pipe{Writer: io.Discard}, nil
 	case j.Output == "":
 		return pipe{Writer: j.Stdout}, nil
-	case isFolder(j.Output):
+	case isFolder(j.Output) || os.IsPathSeparator(j.Output[len(j.Output)-1]):
 		return nil, fmt.Errorf("the output %s is a folder: want a file", j.Output)
+	case !isPipe(j.Output) && j.outputIsAnInput():
+		return nil, fmt.Errorf("the output %s is also an input: choose another file", j.Output)
 	case !isPipe(j.Output):
 		return openJournal(ctx, j.Output, j.Existing, j.settings())
 	case j.Existing == Resume:
@@ -31,6 +34,21 @@ func (j *Job) openOutput(ctx context.Context) (output, error) {
 	}
 	file, err := os.OpenFile(j.Output, os.O_WRONLY|os.O_APPEND, 0)
 	return pipe{file, file}, err
+}
+
+// outputIsAnInput is false of an earlier run's output, which has a state, and is left out of the inputs.
+func (j *Job) outputIsAnInput() bool {
+	output, err := os.Stat(j.Output)
+	if _, stateErr := os.Stat(followLinks(j.Output) + stateSuffix); err != nil || stateErr == nil || output.Size() == 0 {
+		return false
+	}
+	return slices.ContainsFunc(j.Paths, func(path string) bool {
+		input, err := os.Stat(path)
+		if list, ok := j.Stdin.(*os.File); ok && path == List {
+			input, err = list.Stat()
+		}
+		return err == nil && os.SameFile(input, output)
+	})
 }
 
 // isPipe is true of devices and FIFOs, and of the names of open descriptors even if a shell has

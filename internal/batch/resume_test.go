@@ -12,6 +12,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tholepin/thole"
+	pir "github.com/tholepin/thole/internal/pirtest"
 )
 
 const out = "out.jsonl"
@@ -144,8 +147,9 @@ func TestExistingOutput(t *testing.T) {
 	write(t, out, nil)
 	assert.Equal(t, 1, resumeToUnbroken(t, "a.png").Done, "a kill came before the state was written")
 
-	job.Output = "."
-	refuse(t, job, "is a folder")
+	for _, job.Output = range []string{".", "new/"} {
+		refuse(t, job, "is a folder")
+	}
 	job.Output = "new/folder/" + out
 	assert.Equal(t, 1, run(t, job).Done)
 }
@@ -190,6 +194,19 @@ func TestResumeNeedsTheSameSettings(t *testing.T) {
 		refuse(t, with(same), "MODEL was")
 		write(t, name, original)
 	}
+}
+
+func TestModelBeyondTheDefaultLimitsIsRecorded(t *testing.T) {
+	loop := pir.Loop(40, 1, 1, pir.Yield(1, -40))
+	for id := 39; id >= 2; id-- {
+		loop = pir.Loop(id, 1, 1, loop, pir.Yield(1, id+1))
+	}
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, pir.OnX(loop)))
+	_, err := thole.Inspect(folder)
+	require.ErrorIs(t, err, thole.ErrLimit)
+	_, err = Model(folder).MarshalText()
+	assert.NoError(t, err)
 }
 
 func TestOneRunAtATime(t *testing.T) {

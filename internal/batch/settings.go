@@ -8,11 +8,13 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 
+	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/paddle"
 )
 
@@ -66,7 +68,9 @@ func (m Model) MarshalText() ([]byte, error) {
 		folder, graph = filepath.Dir(folder), filepath.Base(folder)
 	}
 	files := watchedFS{os.DirFS(folder).(fs.StatFS), map[string]bool{}}
-	if _, err := paddle.FromFS(files, graph).Read(); err != nil {
+	// The command has loaded the model already, within the user's limits.
+	widest := limit.Limits{Memory: math.MaxInt64, GraphBytes: math.MaxInt64, Operators: math.MaxInt, Nesting: math.MaxInt}
+	if _, err := paddle.FromFS(files, graph).Within(widest.Resolved()).Read(); err != nil {
 		return nil, err
 	}
 	var paths []string
