@@ -55,7 +55,7 @@ func modelAndPaths(command *cobra.Command, args []string) error {
 
 func (f *imageFlags) check(command *cobra.Command, _ []string) error {
 	if command.Flags().Changed("output") && f.output == "" {
-		return errors.New("the name of the output is empty")
+		return errEmptyOutput
 	}
 	if f.output == "-" {
 		f.output, f.json = "", true

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -18,10 +19,23 @@ const (
 	exitUsage   = 2
 )
 
+// grace is how long cancelled work may take to stop. Every output survives a kill, so none is harmed after it.
+const grace = 5 * time.Second
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
-	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(unlessStuck(ctx, func() int { return execute(ctx, os.Args[1:], os.Stdout, os.Stderr) }))
+}
+
+// unlessStuck returns run's exit status, or gives up on it once ctx has ended and the grace has
+// passed: opening, reading or writing a pipe cannot be cancelled. It prints nothing, as standard
+// error may be that pipe.
+func unlessStuck(ctx context.Context, run func() int) int {
+	status := make(chan int, 2)
+	go func() { status <- run() }()
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { status <- exitFailure }) })
+	return <-status
 }
 
 // execute runs a command line and returns its exit status.
@@ -66,6 +80,9 @@ func (f failure) Unwrap() error { return f.error }
 type usageError struct{ error }
 
 func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errEmptyOutput keeps an unset variable in a script from costing a run its results.
+var errEmptyOutput = errors.New("the name of the output is empty")
 
 // work makes a command's RunE, which tells failures from usage errors.
 func work(do func(command *cobra.Command, args []string) error) func(*cobra.Command, []string) error {

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 	"unicode"
 
 	"github.com/stretchr/testify/assert"
@@ -94,6 +96,7 @@ func TestUsageErrors(t *testing.T) {
 		"the file's name is empty":         {"run", digitsModel, "-i", "x="},
 		`"x" is given twice`:               {"run", digitsModel, "-i", digitsInput, "-i", digitsInput},
 		`"three" is not a whole number`:    {"run", digitsModel, "--lod", "x=0,three"},
+		"the name of the output is empty":  {"run", digitsModel, "-o", ""},
 		"--threads cannot be negative":     {"run", digitsModel, "--threads", "-1"},
 		`"-1" is not a whole number`:       {"bench", digitsModel, "--shape", "x=-1x1x8x8"},
 		"--runs must be at least 1":        {"bench", digitsModel, "--runs", "0"},
@@ -128,6 +131,16 @@ func TestInterruption(t *testing.T) {
 	assert.Equal(t, want, invokeIn(ctx, "run", digitsModel, "-i", digitsInput, "-o", folder))
 	assert.Equal(t, want, invokeIn(ctx, "bench", digitsModel))
 	assert.NoDirExists(t, folder)
+}
+
+func TestInterruptionEndsWorkThatIsStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		assert.Zero(t, unlessStuck(ctx, func() int { time.Sleep(time.Hour); return 0 }))
+		cancel()
+		assert.Zero(t, unlessStuck(ctx, func() int { time.Sleep(grace / 2); return 0 }))
+		assert.Equal(t, exitFailure, unlessStuck(ctx, func() int { <-t.Context().Done(); return 0 }))
+	})
 }
 
 func TestResultThatCannotBeWrittenIsAFailure(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 func init() { host.vectors = false }
 
 func TestTheSlowPathIsNotedOnlyWhenAnotherBuildWouldAvoidIt(t *testing.T) {
-	defer func(real machine) { host = real }(host)
+	defer func(actual machine) { host = actual }(host)
 	_, _ = native.Active() // The default backend is settled before the environment changes.
 	run := []string{"run", digitsModel, "-i", digitsInput}
 	crossBuilt := machine{"arm64", true, "purego"}

@@ -56,6 +56,8 @@ func runCommand() *cobra.Command {
 
 func (f *runFlags) check(command *cobra.Command, _ []string) error {
 	switch {
+	case command.Flags().Changed("output") && f.folder == "":
+		return errEmptyOutput
 	case command.Flags().Changed("batch") && f.batch < 1:
 		return fmt.Errorf("--batch must be at least 1, got %d", f.batch)
 	case f.batch == 0 && (len(f.whole) > 0 || f.anyRows):
