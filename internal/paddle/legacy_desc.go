@@ -151,6 +151,9 @@ func (d *protoDecoder) varType(v *varDesc, message []byte) {
 			// A type that is not supported is an error only where a tensor of it must be made.
 			v.declared.DType, _ = graph.DTypeOf(desc.code)
 			v.declared.Shape = desc.shape
+			if len(desc.shape) > maxDeclaredRank {
+				d.err = tooManyDimensions(desc.shape)
+			}
 			v.declared.LoDLevels = int(d.find(f.bytes, 2).int32())
 		}
 	}

@@ -223,6 +223,7 @@ func TestMalformedProgramDesc(t *testing.T) {
 		`nothing writes the output "y"`: encodeBlock(feed, encodeOp("fetch X=y")),
 		`two inputs are named "x"`:      encodeBlock(feed, feed, encodeOp("fetch X=x")),
 		"2 variables in X":              encodeBlock(encodeOp("fetch X=x,y")),
+		"declared with 65 dimensions":   encodeBlock(encodeVar("x", 0, codeFloat32, make([]int64, 65)...)),
 		"has no type":                   encodeBlock(message(4)),
 		"block 5 does not exist":        encodeBlock(loop(5)),
 		"block -1 does not exist":       encodeBlock(loop(-1)),

@@ -23,8 +23,8 @@ type pirReader struct {
 	// mapped holds the nodes that a rule made, and literals the values that full and its kin write.
 	mapped   []mappedNode
 	literals map[*graph.Value]any
-	// budget is how many more tensors operands may hold. It starts at the file's length, because a
-	// long list that is read again and again would otherwise take memory out of all proportion.
+	// budget is how many more tensors and literal numbers operands may hold. It starts at the file's
+	// length, because a long list that is read again and again would take memory out of all proportion.
 	budget int
 }
 
@@ -46,7 +46,7 @@ func readPIR(data []byte, limits limit.Limits) (program, error) {
 	}
 	// Only now is it known which values a loop leaves constant.
 	for _, mapped := range r.mapped {
-		if err := mapped.finish(r.literals); err != nil {
+		if err := r.finish(mapped); err != nil {
 			return program{}, fmt.Errorf("operator %s: %w", mapped.node.Source, err)
 		}
 	}
@@ -133,12 +133,19 @@ func (r *pirReader) operands(op *pirOp, s *scope) ([][]*variable, error) {
 		if !ok || slices.ContainsFunc(variables, func(v *variable) bool { return v != nil && !s.sees(v) }) {
 			return nil, fmt.Errorf("operand %%%d is not defined before it", id)
 		}
-		if r.budget -= len(variables); r.budget < 0 {
-			return nil, errors.New("the operands hold more tensors than the file has bytes")
+		if err := r.spend(len(variables), "tensors"); err != nil {
+			return nil, err
 		}
 		operands[i] = variables
 	}
 	return operands, nil
+}
+
+func (r *pirReader) spend(count int, things string) error {
+	if r.budget -= count; r.budget < 0 {
+		return fmt.Errorf("the operands hold more %s than the file has bytes", things)
+	}
+	return nil
 }
 
 func (r *pirReader) bind(id int64, variables []*variable) {

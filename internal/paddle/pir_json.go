@@ -243,6 +243,9 @@ func (d *jsonDecoder) pirTypeFields() pirType {
 			for range d.elements() {
 				t.shape = append(t.shape, dimension(d.Int64()))
 			}
+			if len(t.shape) > maxDeclaredRank {
+				d.AddError(tooManyDimensions(t.shape))
+			}
 		case i == lod && d.at('['):
 			for range d.elements() {
 				t.lodLevels++

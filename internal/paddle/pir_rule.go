@@ -117,7 +117,7 @@ func (rule *pirRule) translateAttributes(attrs graph.Attrs) {
 }
 
 // finish folds literal operands into the attributes that they stand for, and calls the rule's hook.
-func (m mappedNode) finish(literals map[*graph.Value]any) error {
+func (r *pirReader) finish(m mappedNode) error {
 	for slot := range strings.FieldsSeq(m.rule.in) {
 		attribute, isAttribute := strings.CutPrefix(slot, "@")
 		values, given := m.node.Inputs[attribute]
@@ -125,7 +125,11 @@ func (m mappedNode) finish(literals map[*graph.Value]any) error {
 			continue
 		}
 		delete(m.node.Attrs, attribute)
-		if value, ok := foldLiterals(values, literals); ok {
+		if value, ok := foldLiterals(values, r.literals); ok {
+			list, _ := value.([]int64) // Only those of full_int_array can be long.
+			if err := r.spend(len(list), "numbers"); err != nil {
+				return err
+			}
 			m.node.Attrs[attribute] = value
 			delete(m.node.Inputs, attribute)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -231,7 +232,11 @@ func TestMalformedPIR(t *testing.T) {
 	}
 	yield := func(operands string) string { return jsonRegion("", jsonOp("2.yield "+operands)) }
 	longList := strings.Replace(jsonOp("1.bmm 1 -> 2*2"), pairType, strings.Repeat("{},", 1000)+"{}", 1)
+	longLiteral := jsonOp("1.full_int_array -> 2", jsonAttr("value", "0.a_array", "["+strings.Repeat("1,", 1000)+"1]"))
+	longShape := `{"#":"0.t_dtensor","D":[{"#":"0.t_f32"},[` + strings.Repeat("1,", 64) + "1]]}"
 	for cause, data := range map[string][]byte{
+		"more numbers than the file has":   jsonProgram(append([]string{longLiteral}, slices.Repeat([]string{jsonOp("1.reshape 1 2")}, 20)...)...),
+		"declared with 65 dimensions":      jsonProgram(strings.Replace(jsonOp("1.bmm 1 -> 2"), pairType, longShape, 1)),
 		"more tensors than the file has":   jsonProgram(longList, jsonOp("1.odd"+strings.Repeat(" 2", 1000))),
 		"not a Paddle graph":               []byte(`{"architectures": ["x"], "id": null}`),
 		"the program has 0 blocks":         []byte(`{"base_code":{"magic":"pir"}}`),

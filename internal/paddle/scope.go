@@ -6,6 +6,7 @@ import (
 
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/limit"
+	"github.com/tholepin/thole/tensor"
 )
 
 var errNoOutputs = errors.New("the graph fetches no output: export it for inference, " +
@@ -17,6 +18,14 @@ func tooDeep(limits limit.Limits) error {
 
 func tooManyOperators(limits limit.Limits) error {
 	return limit.Errorf("the graph has more than %d operators", limits.Operators)
+}
+
+// maxDeclaredRank is far above what can run. A declaration is copied for each use, so a long one
+// would take memory out of all proportion to the file.
+const maxDeclaredRank = 64
+
+func tooManyDimensions(shape tensor.Shape) error {
+	return limit.Errorf("a tensor is declared with %d dimensions, and the limit is %d", len(shape), maxDeclaredRank)
 }
 
 // variable is a place that a program may write many times: by name in a legacy file, and through
