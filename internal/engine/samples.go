@@ -111,7 +111,7 @@ func (s *step) splitInputs(count, start int) []int {
 	}
 	for i, in := range s.in {
 		switch {
-		case !slices.Contains(split, i):
+		case !isSplit(split, i):
 			if in != nil && in.buffer != nil && in.buffer.writer >= start {
 				return nil
 			}
@@ -125,6 +125,11 @@ func (s *step) splitInputs(count, start int) []int {
 		return nil
 	}
 	return split
+}
+
+// isSplit spares a search for each of many inputs, since a long list has them all in order.
+func isSplit(split []int, input int) bool {
+	return input < len(split) && split[input] == input || slices.Contains(split, input)
 }
 
 func (g *samples) worthwhile() bool {
@@ -186,7 +191,7 @@ func (g *samples) newLane() *lane {
 		s := b.newStep(member.node, len(member.in), len(member.out))
 		for input, in := range member.in {
 			switch {
-			case slices.Contains(g.split[i], input):
+			case isSplit(g.split[i], input):
 				s.in[input], s.args[input] = sampleOf(in)
 			case in != nil && in.buffer != nil:
 				same := b.newSlot()

@@ -39,6 +39,9 @@ func newSchedule(steps []step) schedule {
 	return s
 }
 
+// mostCandidates bounds the inputs that overwriteInput tries, since it compares each with all others.
+const mostCandidates = 16
+
 // overwriteInput lets the output of the step at index take the memory of an input that dies there.
 func (s *step) overwriteInput(index int) {
 	if s.group != nil {
@@ -49,7 +52,7 @@ func (s *step) overwriteInput(index int) {
 		return
 	}
 	out := s.out[0]
-	for i, in := range s.in {
+	for i, in := range s.in[:min(len(s.in), mostCandidates)] {
 		if in == nil || in.buffer == nil || in.buffer.external || in.buffer.last != index ||
 			in.DType != out.DType || in.buffer.size != out.buffer.size || !overwriter.MayOverwrite(i) {
 			continue

@@ -19,8 +19,9 @@ const (
 	leastStrips = 4
 	// Planning a chain takes time and tables in proportion to the sides of its maps.
 	longestSide = 1 << 16
-	// Finding a chain takes time in the cube of its length.
-	mostLinks = 64
+	// Finding a chain takes time in the cube of its length, and in the square of a link's inputs.
+	mostLinks      = 64
+	mostLinkInputs = 64
 )
 
 // groupStrips finds steps that pass large maps to one another, and replaces them with chains.
@@ -29,7 +30,7 @@ func groupStrips(steps []step) []step {
 	countReads(steps)
 	f := chainFinder{steps: steps, taken: make([]bool, len(steps))}
 	for last := len(steps) - 1; last > 0; last-- {
-		if f.taken[last] {
+		if f.taken[last] || len(steps[last].in) > mostLinkInputs {
 			continue
 		}
 		if members, ch := f.grow(last); ch != nil {
@@ -57,7 +58,7 @@ type chainFinder struct {
 // stream returns how the step computes rows, or nil.
 func (f *chainFinder) stream(index int) *op.Stream {
 	stream, ok := f.streams[index]
-	if s := &f.steps[index]; !ok && s.group == nil && len(s.out) == 1 && isMap(s.outs[0]) {
+	if s := &f.steps[index]; !ok && s.group == nil && len(s.in) <= mostLinkInputs && len(s.out) == 1 && isMap(s.outs[0]) {
 		if streamer, ok := s.node.Operator.(op.Streamer); ok {
 			stream = streamer.Stream(s.args, s.outs)
 		}
