@@ -61,10 +61,11 @@ func (r *legacyReader) checkSize() error {
 	operators, variables := 0, 0
 	for _, block := range r.desc.blocks {
 		for f := range r.fields(block) {
-			if f.number == 4 {
-				operators++
-			} else if f.number == 3 {
+			switch f.number {
+			case 3:
 				variables++
+			case 4:
+				operators++
 			}
 			if operators > r.limits.Operators || variables/variablesEach > r.limits.Operators {
 				return fmt.Errorf("%w, or %d variables for each", tooManyOperators(r.limits), variablesEach)
