@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/memory"
 	pir "github.com/tholepin/thole/internal/pirtest"
 	"github.com/tholepin/thole/tensor"
 )
@@ -105,6 +107,47 @@ func TestMemoryIsRefusedBeforeItIsAllocated(t *testing.T) {
 	assert.ErrorContains(t, err, "[100,10000,10000]", "by default")
 }
 
+func TestWhatPlansComputeCountsInEveryRun(t *testing.T) {
+	// Each stretch computes 400 KB while it is planned, and the cached plans keep them all.
+	stretch := func(to, from int) string {
+		return strings.Join([]string{pir.Full(to+1, "[50000]", 1), pir.Op("sin", to+2, to+1), pir.Op("max", to+3, to+2, 0), pir.Op("multiply", to, from, to+3)}, ",")
+	}
+	for name, link := range map[string]func(to, from int) string{
+		"after stops": func(to, from int) string {
+			return pir.Loop(to+4, 3, from, pir.Yield(3, -to-4)) + "," + stretch(to, to+4)
+		},
+		"in bodies": func(to, from int) string { return pir.Loop(to, 1, from, stretch(to+4, -to), pir.Yield(3, to+4)) },
+	} {
+		ops, from := []string{pir.Full(3, "[1]", 0)}, 1
+		for to := 10; to <= 60; from, to = to, to+10 {
+			ops = append(ops, link(to, from))
+		}
+		files := pir.OnX(append(ops, pir.Op("relu", 2, from))...)
+		tight := load(t, files, thole.WithoutPasses(), thole.WithLimits(thole.Limits{Memory: 1 << 20}))
+		ample := load(t, files, thole.WithoutPasses(), thole.WithLimits(thole.Limits{Memory: 3 << 20}))
+		for range 4 {
+			_, err := tight.Run(t.Context(), single(1))
+			assert.ErrorIs(t, err, thole.ErrLimit, name)
+			_, err = ample.Run(t.Context(), single(1))
+			assert.NoError(t, err, name)
+		}
+	}
+}
+
+func TestManySmallArenasTakeLittleMoreThanTheyCountAs(t *testing.T) {
+	const stops, arena = 200, 280_000
+	ops, from := []string{pir.Full(3, "[1]", 0), pir.Full(4, "[70000,1]", 1)}, 1
+	for to := 10; to <= 10*stops; from, to = to, to+10 {
+		ops = append(ops, pir.Op("add", to+1, from, 4), pir.Op("max", to+2, to+1, 0), pir.Loop(to, 3, to+2, pir.Yield(3, -to)))
+	}
+	model := load(t, pir.OnX(append(ops, pir.Op("relu", 2, from))...))
+	before := memory.InUse()
+	outputs, err := model.Run(t.Context(), single(0))
+	require.NoError(t, err)
+	assert.Equal(t, []float32{stops}, elements(t, outputs[0]))
+	assert.Less(t, memory.InUse()-before, int64(4*stops*arena))
+}
+
 func TestALoadFoldsOnlyWithinTheLimit(t *testing.T) {
 	ops, sum := []string{}, 1
 	for id := 10; id < 210; id += 2 {
@@ -141,6 +184,15 @@ func TestGraphsAreLimited(t *testing.T) {
 	load(t, nested, thole.WithLimits(thole.Limits{Memory: math.MaxInt64, GraphBytes: math.MaxInt64, Operators: math.MaxInt, Nesting: math.MaxInt}))
 	_, err := thole.LoadFS(sumFiles, ".", thole.WithLimits(thole.Limits{Memory: -1}))
 	assert.ErrorContains(t, err, "negative")
+}
+
+// Planning must not compare each of so many inputs with all the others.
+func TestAnOperatorWithVeryManyInputs(t *testing.T) {
+	const terms = 100_000
+	files := pir.OnX(pir.Op("relu", 3, 1), pir.List(4, slices.Repeat([]int{3}, terms)...), pir.Op("add_n", 5, 4), pir.Op("relu", 2, 5))
+	outputs, err := load(t, files).Run(t.Context(), inputs{"x": matrix(t, 1, -2, 3, 4)})
+	require.NoError(t, err)
+	assert.Equal(t, []float32{terms, 0, 3 * terms, 4 * terms}, elements(t, outputs[0]))
 }
 
 func TestRankIsLimited(t *testing.T) {

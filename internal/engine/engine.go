@@ -30,7 +30,7 @@ type session struct {
 	execution
 }
 
-func (s *session) free() { s.eachArena((*memory.Block).Free) }
+func (s *session) free() { s.endRequest((*memory.Block).Free) }
 
 // New returns an engine for the program, which must not change afterwards.
 func New(program *op.Program, options Options) *Engine {
@@ -68,9 +68,9 @@ func (e *Engine) run(c *op.Context, args []*op.Tensor, sink Sink, p *profile) (e
 			s.free()
 			return
 		}
-		s.eachArena((*memory.Block).Settle)
+		s.endRequest((*memory.Block).Settle)
 		e.idle.Put(s)
 	}()
-	s.execution = execution{guard: e.options.Guard, profile: p}
+	s.execution = execution{guard: e.options.Guard, profile: p, arenasMade: s.arenasMade}
 	return s.run(c, &s.execution, args, sink)
 }

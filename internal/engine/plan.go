@@ -30,7 +30,9 @@ type plan struct {
 	direct []bool
 	// resultBytes is the memory that the sink gives to the results.
 	resultBytes int64
-	stop        *stop
+	// ownBytes is the memory that planning took, mostly for the values that it computed.
+	ownBytes int64
+	stop     *stop
 }
 
 // stop is the instruction at which a plan ends early.
@@ -90,6 +92,8 @@ func (r *runner) newPlan(c *op.Context, from entry, args []*op.Tensor) (*plan, e
 	if r.values == nil {
 		r.values = make([]*slot, len(code.constants))
 	}
+	claimed := c.Claimed()
+	defer c.Refund(claimed) // Each run counts the plan's memory, whether or not it made the plan.
 	if err := c.Claim(slotBytes * int64(len(args)+len(from.known))); err != nil {
 		return nil, err
 	}
@@ -144,7 +148,7 @@ func (r *runner) newPlan(c *op.Context, from entry, args []*op.Tensor) (*plan, e
 	if r.options.Reorder {
 		steps = groupStrips(groupSamples(steps))
 	}
-	made.schedule = newSchedule(steps)
+	made.schedule, made.ownBytes = newSchedule(steps), c.Claimed()-claimed
 	return made, nil
 }
 

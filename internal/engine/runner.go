@@ -10,6 +10,10 @@ import (
 // maxPlans bounds the plans that a runner keeps. Making one again takes microseconds.
 const maxPlans = 8
 
+// mostMappable bounds a session's arenas outside the heap. Each takes whole huge pages, far more than
+// a small one is counted as, and a graph may have an arena for each of thousands of stops.
+const mostMappable = 16
+
 // Sink takes a run's results.
 type Sink interface {
 	// Accept is called once for each result, perhaps before it has been computed, and returns the
@@ -27,6 +31,8 @@ type runner struct {
 	bodies map[*code]*runner
 	// bound lists the plans of the current run.
 	bound []*plan
+	// planBytes is the bound plans' own memory, and counted is the most that it has been in this request.
+	planBytes, counted int64
 	// values is the planner's table of slots by number. It is blank between plans, and numbers lists
 	// the entries that have been set.
 	values  []*slot
@@ -63,7 +69,11 @@ func (r *runner) firstPlan(c *op.Context, args []*op.Tensor) (*plan, error) {
 
 func (r *runner) runPlan(c *op.Context, x *execution, p *plan, args []*op.Tensor, sink Sink) error {
 	if len(r.arenas) == len(r.bound) {
-		r.arenas = append(r.arenas, memory.Block{Mappable: true})
+		r.arenas = append(r.arenas, memory.Block{Mappable: x.arenasMade < mostMappable})
+		x.arenasMade++
+	}
+	if err := r.hold(c, p); err != nil {
+		return err
 	}
 	var arena []byte
 	err := c.Claim(p.resultBytes)
@@ -107,6 +117,16 @@ func (r *runner) runPlan(c *op.Context, x *execution, p *plan, args []*op.Tensor
 		}
 	}
 	return nil
+}
+
+// hold counts a plan's own memory until the request ends, since the plan outlasts the runner's run.
+func (r *runner) hold(c *op.Context, p *plan) error {
+	if r.planBytes += p.ownBytes; r.planBytes <= r.counted {
+		return nil
+	}
+	more := r.planBytes - r.counted
+	r.counted = r.planBytes
+	return c.Hold(more)
 }
 
 // protect returns data or, when guarding, a copy of it between guard pages.
@@ -177,18 +197,19 @@ func (r *runner) release(c *op.Context, mark op.Mark, claimed int64) {
 		}
 	}
 	clear(r.bound)
-	r.bound = r.bound[:0]
+	r.bound, r.planBytes = r.bound[:0], 0
 	c.Release(mark)
 	c.Refund(claimed)
 }
 
-// eachArena visits the arenas of the bodies too, whether or not the last request entered them.
-func (r *runner) eachArena(visit func(*memory.Block)) {
+// endRequest visits each arena, and those of the bodies too, whether or not the request entered them.
+func (r *runner) endRequest(visit func(*memory.Block)) {
+	r.counted = 0
 	for i := range r.arenas {
 		visit(&r.arenas[i])
 	}
 	for _, body := range r.bodies {
-		body.eachArena(visit)
+		body.endRequest(visit)
 	}
 }
 

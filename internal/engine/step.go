@@ -59,6 +59,8 @@ type execution struct {
 	profile *profile
 	// trips counts those of all loops.
 	trips int
+	// arenasMade counts those of the session, in this request and all earlier ones.
+	arenasMade int
 }
 
 func (s *step) run(c *op.Context, x *execution) error {

@@ -11,7 +11,8 @@ import (
 // refuses, so whatever a model or an input gives the size of is counted before it is made.
 type budget struct {
 	limit int64
-	// working is the most that each arena and each seat's scratch memory has held, added up.
+	// working is the most that each arena, each seat's scratch memory and each runner's plans have
+	// held, added up.
 	working atomic.Int64
 	// claimed is all else. It changes only on the request's own goroutine, outside Parallel.
 	claimed int64
@@ -56,6 +57,9 @@ func (c *Context) Claim(bytes int64) error {
 	}
 	return err
 }
+
+// Hold counts memory that stays until the request ends, or refuses it.
+func (c *Context) Hold(bytes int64) error { return c.budget.grow(bytes) }
 
 // MustClaim is Claim for code that returns no error. It ends the operator, as Refuse does.
 func (c *Context) MustClaim(bytes int64) {
