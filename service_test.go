@@ -2,6 +2,7 @@ package thole_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"runtime"
 	"slices"
@@ -97,4 +98,68 @@ func TestCloseLetsGoOfTheArena(t *testing.T) {
 	held := memory.InUse()
 	require.NoError(t, model.Close())
 	assert.Less(t, memory.InUse(), held-arena/2)
+}
+
+// mappedRows makes weights and an arena large enough to lie outside the heap.
+const mappedRows = 1 << 16
+
+// mappedModel has weights w that are all 3. Its outputs are relu(x+w)*w, w, and a view of w.
+func mappedModel(t *testing.T) *thole.Model {
+	files := pir.OnX(pir.Parameter("w", 3), pir.Op("add", 4, 1, 3), pir.Op("relu", 5, 4), pir.Op("multiply", 2, 5, 3),
+		pir.Op("assign", 6, 3), pir.Fetch("w", 1, 3), pir.Fetch("view", 2, 6))
+	model, err := thole.LoadFS(pir.WithWeights(files, slices.Repeat([]float32{3}, 2*mappedRows)), ".")
+	require.NoError(t, err)
+	return model
+}
+
+func assertMappedOutputs(t *testing.T, outputs []*tensor.Tensor) {
+	for i, want := range []float32{12, 3, 3} {
+		assert.True(t, slices.Equal(slices.Repeat([]float32{want}, 2*mappedRows), elements(t, outputs[i])), "output %d", i)
+	}
+}
+
+func TestCloseDuringRunsLeavesTheirOutputs(t *testing.T) {
+	model := mappedModel(t)
+	var started, finished sync.WaitGroup
+	last := make([][]*tensor.Tensor, 8)
+	for g := range last {
+		started.Add(1)
+		finished.Go(func() {
+			once := sync.OnceFunc(started.Done)
+			for {
+				outputs, err := model.Run(t.Context(), single(1))
+				once()
+				if err != nil {
+					assert.ErrorIs(t, err, thole.ErrClosed)
+					return
+				}
+				last[g] = outputs
+			}
+		})
+	}
+	started.Wait()
+	finished.Go(func() { assert.NoError(t, model.Close()) })
+	require.NoError(t, model.Close())
+	finished.Wait()
+	for _, outputs := range last {
+		assertMappedOutputs(t, outputs)
+	}
+}
+
+func TestADroppedModelLastsItsRunAndLeavesItsOutputs(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	var collecting sync.WaitGroup
+	defer collecting.Wait()
+	defer stop()
+	collecting.Go(func() {
+		for ctx.Err() == nil {
+			runtime.GC()
+		}
+	})
+	for range 8 {
+		outputs, err := mappedModel(t).Run(ctx, single(1))
+		require.NoError(t, err)
+		runtime.GC()
+		assertMappedOutputs(t, outputs)
+	}
 }

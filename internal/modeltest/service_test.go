@@ -1,10 +1,12 @@
 package modeltest
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -54,6 +56,28 @@ func checkGoroutines(t *testing.T, model *thole.Model) {
 		})
 	}
 	running.Wait()
+}
+
+// The batch is large enough to run by samples and in strips, which keep state between pieces of work.
+func TestARunCancelledAtAnyMomentLeavesTheModelUsable(t *testing.T) {
+	if testing.Short() {
+		t.Skip("left out by -short")
+	}
+	model, x := load(t, detector), pattern(3, 3, 320, 320)(t)
+	started := time.Now()
+	want := run(t, load(t, detector), x)
+	whole := time.Since(started)
+	const moments = 6
+	for i := range time.Duration(moments) {
+		ctx, cancel := context.WithTimeout(t.Context(), whole*i/moments)
+		outputs, err := model.Run(ctx, map[string]*tensor.Tensor{model.Inputs()[0].Name: x})
+		cancel()
+		if err != nil {
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+			outputs = []*tensor.Tensor{run(t, model, x)}
+		}
+		require.True(t, slices.Equal(want.Bytes(), outputs[0].Bytes()), "moment %d", i)
+	}
 }
 
 func TestMemoryLevelsOffOverThousandsOfSizes(t *testing.T) {

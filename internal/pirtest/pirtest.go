@@ -3,11 +3,14 @@
 package pirtest
 
 import (
+	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"strings"
 	"testing/fstest"
 )
+
+const graphFile = "inference.json"
 
 const matrix = `{"#":"0.t_dtensor","D":[{"#":"0.t_f32"},[-1,2],"NCHW",[],0]}`
 
@@ -35,6 +38,11 @@ func Op(name string, result int, operands ...int) string {
 // Input writes one of the model's inputs.
 func Input(name string, result int) string {
 	return operator("1.data", declare(result, matrix), nil, []string{named(name)}, "")
+}
+
+// Parameter writes a value that [WithWeights] stores.
+func Parameter(name string, result int) string {
+	return operator("0.parameter", declare(result, matrix), nil, []string{attribute("parameter_name", "0.a_str", fmt.Sprintf("%q", name))}, "")
 }
 
 // Fetch writes one of the model's outputs.
@@ -69,10 +77,21 @@ func Yield(condition, carried int) string {
 func Files(ops ...string) fs.FS {
 	graph := `{"base_code":{"magic":"pir","version":1},"program":{"regions":[{"#":"r","blocks":[{"#":"b","args":[],"ops":[` +
 		strings.Join(ops, ",") + `]}]}]}}`
-	return fstest.MapFS{"inference.json": {Data: []byte(graph)}}
+	return fstest.MapFS{graphFile: {Data: []byte(graph)}}
 }
 
 // OnX returns the folder of a model whose input "x" is value 1, and whose first output is value 2.
 func OnX(ops ...string) fs.FS {
 	return Files(Input("x", 1), strings.Join(ops, ","), Fetch("y", 0, 2))
+}
+
+// WithWeights returns the folder of a model with the elements of its one parameter, two to a row.
+func WithWeights(files fs.FS, elements []float32) fs.FS {
+	// The protobuf has the type float32 and then each dimension.
+	description := append(binary.AppendUvarint([]byte{0x08, 5, 0x10}, uint64(len(elements)/2)), 0x10, 2)
+	const versionsAndLoD = 16
+	record := binary.LittleEndian.AppendUint32(make([]byte, versionsAndLoD), uint32(len(description)))
+	record, _ = binary.Append(append(record, description...), binary.LittleEndian, elements)
+	graph, _ := fs.ReadFile(files, graphFile)
+	return fstest.MapFS{graphFile: {Data: graph}, "inference.pdiparams": {Data: record}}
 }
