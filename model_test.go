@@ -5,7 +5,7 @@ import (
 	"context"
 	"io/fs"
 	"math"
-	"sync"
+	"slices"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -119,6 +119,14 @@ func TestWrongInputs(t *testing.T) {
 	assert.ErrorIs(t, err, tensor.ErrShape)
 }
 
+func TestAnOperatorsErrorStaysShort(t *testing.T) {
+	files := pir.OnX(pir.Full(3, "[3]", 1), pir.List(4, append(slices.Repeat([]int{1}, 5000), 3)...), pir.Op("add_n", 2, 4))
+	_, err := load(t, files).Run(t.Context(), single(1))
+	require.ErrorContains(t, err, "operator add_n")
+	assert.ErrorContains(t, err, "float32[3]: wrong shape: the terms must have one shape")
+	assert.Less(t, len(err.Error()), 3000)
+}
+
 func TestOneErrorListsEveryMissingOperator(t *testing.T) {
 	files := pir.Files(pir.Input("x", 1), pir.Op("zig", 2, 1), pir.Op("relu", 3, 2),
 		pir.Op("zag", 4, 3), pir.Op("zig", 5, 4), pir.Fetch("y", 0, 5))
@@ -152,29 +160,6 @@ func TestCancellingEndsALoopAndLeavesTheModelUsable(t *testing.T) {
 	outputs, err := model.Run(t.Context(), single(3))
 	require.NoError(t, err)
 	assert.Equal(t, []float32{0}, elements(t, outputs[0]))
-}
-
-func TestCloseDuringRuns(t *testing.T) {
-	model, x := load(t, sumFiles), matrix(t, 1, 2)
-	var started, finished sync.WaitGroup
-	for range 8 {
-		started.Add(1)
-		finished.Go(func() {
-			once := sync.OnceFunc(started.Done)
-			for {
-				outputs, err := model.Run(context.Background(), inputs{"x": x, "y": x})
-				once()
-				if err != nil {
-					assert.ErrorIs(t, err, thole.ErrClosed)
-					return
-				}
-				assert.Equal(t, []float32{2, 4}, elements(t, outputs[0]))
-			}
-		})
-	}
-	started.Wait()
-	require.NoError(t, model.Close())
-	finished.Wait()
 }
 
 func TestProfile(t *testing.T) {

@@ -43,7 +43,16 @@ func (e *Error) Error() string {
 	if len(e.Inputs) > 0 {
 		text += " on " + strings.Join(e.Inputs, ", ")
 	}
-	return terminal.Escape(text + ": " + e.Err.Error())
+	return terminal.Escape(abridged(text) + ": " + abridged(e.Err.Error()))
+}
+
+// abridged keeps both ends of a text that a model's long lists or names have made unreadable.
+func abridged(text string) string {
+	const end = 1000
+	if len(text) <= 3*end {
+		return text
+	}
+	return text[:end] + " ... " + text[len(text)-end:]
 }
 
 func (e *Error) Unwrap() error { return e.Err }
