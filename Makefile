@@ -37,6 +37,7 @@ test-c:
 	ctest --test-dir build/cmake --output-on-failure --no-tests=error
 
 # Gives each fuzz target in PACKAGES its turn. A find is saved under its package's testdata/fuzz.
+# Minimising is cut short, or it would take nearly all of a slow target's time.
 FUZZTIME ?= 5m
 PACKAGES ?= ./...
 fuzz:
@@ -44,7 +45,7 @@ fuzz:
 		targets=$$($(GO) test -list '^Fuzz' $$package); \
 		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
 			echo "== $$package $$target"; \
-			$(GO) test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $(ARGS); \
+			$(GO) test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5x $(ARGS); \
 		done; \
 	done
 

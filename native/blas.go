@@ -2,6 +2,7 @@ package native
 
 import (
 	"context"
+	"math"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -44,6 +45,7 @@ func (ad adapter) Sgemm(tA, tB blas.Transpose, m, n, k int, alpha float32, a []f
 
 	ctx, _ := op.Borrow(context.Background(), ad.kernels, 0) // It fails only when cancelled.
 	defer ctx.Return()
+	ctx.LimitMemory(math.MaxInt64 / 2) // BLAS has no error to give, and packs no more than the caller holds.
 	product := matrix.Product{C: c, CRow: ldc, A: left, B: right, Rows: m, Depth: k, Cols: n, Accumulate: beta != 0}
 	if alpha != 1 {
 		product.Packed = matrix.PackScratch(ctx, right, k, n).Data

@@ -24,6 +24,9 @@ var usualGraphNames = []string{
 
 // findGraph returns the path of the graph file.
 func (s Source) findGraph() (string, error) {
+	if s.path == "" {
+		return "", s.fault(`""`, missingError("the model's path is empty"))
+	}
 	info, err := fs.Stat(s.files, s.path)
 	if err != nil && strings.HasPrefix(s.path, "hf:") {
 		err = missingError("no such file; a model's name must be downloaded first: pass it to hub.Pull, and load the folder that it returns")
