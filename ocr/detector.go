@@ -45,11 +45,12 @@ func newDetector(ctx context.Context, n *network, config *Config) (*detector, er
 // find returns the boxes of a picture's lines, in reading order.
 func (det *detector) find(ctx context.Context, d *desk, picture *raster.RGB) (boxes []textbox.Box, err error) {
 	var probabilities contour.Map
-	size, settings := det.sizing.of(picture.Bounds().Size()), det.settings
-	if tiles := tilesOf(size); len(tiles) == 1 {
+	settings := det.settings
+	size, place := det.sizing.frame(picture.Bounds().Size())
+	if tiles := tilesOf(size); len(tiles) == 1 && place.Size() == size {
 		probabilities, err = det.survey(ctx, d, picture, size)
 	} else {
-		probabilities, err = det.surveyTiles(ctx, d, picture, size, tiles)
+		probabilities, err = det.surveyTiles(ctx, d, picture, size, place, tiles)
 		settings.MaxCandidates = min(settings.MaxCandidates, size.X*size.Y/len(tiles)) * len(tiles)
 	}
 	if err != nil {
@@ -73,13 +74,17 @@ func (det *detector) survey(ctx context.Context, d *desk, picture *raster.RGB, s
 	return contour.Map{Values: values, Width: size.X, Height: size.Y}, err
 }
 
-// surveyTiles is survey a part at a time. The parts make one map, so a line may cross them.
-func (det *detector) surveyTiles(ctx context.Context, d *desk, picture *raster.RGB, size image.Point, tiles []tile) (contour.Map, error) {
-	whole := contour.Map{Values: make([]float32, size.X*size.Y), Width: size.X, Height: size.Y}
+// surveyTiles is survey a part at a time, of a picture at a place in the input. The parts make one
+// map of that place, so a line may cross them.
+func (det *detector) surveyTiles(ctx context.Context, d *desk, picture *raster.RGB, size image.Point, place image.Rectangle, tiles []tile) (contour.Map, error) {
+	whole := contour.Map{Values: make([]float32, place.Dx()*place.Dy()), Width: place.Dx(), Height: place.Dy()}
 	scaled := &d.crops[0]
 	err := raster.Do(ctx, det.threads, func(c *op.Context) error {
 		scaled.Reset(size.X, size.Y)
-		raster.Resize(c, scaled, picture, det.filter)
+		raster.Resize(c, scaled.Sub(place), picture, det.filter)
+		if place.Size() != size {
+			scaled.FillAround(place, ground(scaled.Sub(place)))
+		}
 		return nil
 	})
 	if err != nil {
@@ -90,11 +95,29 @@ func (det *detector) surveyTiles(ctx context.Context, d *desk, picture *raster.R
 		if err != nil {
 			return whole, err
 		}
-		for y := t.kept.Min.Y; y < t.kept.Max.Y; y++ {
-			copy(whole.Row(y)[t.kept.Min.X:t.kept.Max.X], part.Row(y - t.seen.Min.Y)[t.kept.Min.X-t.seen.Min.X:])
+		kept := t.kept.Intersect(place)
+		from, to := kept.Sub(t.seen.Min), kept.Sub(place.Min)
+		for y := range kept.Dy() {
+			copy(whole.Row(to.Min.Y + y)[to.Min.X:to.Max.X], part.Row(from.Min.Y + y)[from.Min.X:])
 		}
 	}
 	return whole, nil
+}
+
+// ground returns the median of each channel, which is the colour behind a picture's text.
+func ground(picture *raster.RGB) (colour [raster.Channels]byte) {
+	var counts [raster.Channels][256]int
+	for y := range picture.Height {
+		for i, level := range picture.Row(y) {
+			counts[i%raster.Channels][level]++
+		}
+	}
+	for c := range colour {
+		for below := counts[c][0]; 2*below < picture.Width*picture.Height; below += counts[c][colour[c]] {
+			colour[c]++
+		}
+	}
+	return colour
 }
 
 const (

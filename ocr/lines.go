@@ -57,9 +57,11 @@ func (r *Reader) readWhole(ctx context.Context, d *desk, picture *raster.RGB) ([
 }
 
 // mayBeCrop reports whether a picture has the shape of a line that is already cut out. Detectors
-// often miss text that fills its picture.
+// often miss text that fills its picture. The bound on the aspect is one on the work: a sliver, enlarged
+// to a line's height, would take minutes to read.
 func mayBeCrop(picture *raster.RGB) bool {
-	return picture.Height <= 128 && picture.Width > picture.Height
+	const tallest, longestAspect = 128, 100
+	return picture.Height <= tallest && picture.Height < picture.Width && picture.Width <= longestAspect*picture.Height
 }
 
 // doubtful reports whether a reading is too weak to stand without a detected box.

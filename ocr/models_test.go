@@ -120,15 +120,17 @@ func TestDetectorsInputSize(t *testing.T) {
 		{"{image_shape: [64, 64], keep_ratio: true}", 0, 0, image.Pt(210, 100), image.Pt(160, 64)},
 		{"null", 0, 128, image.Pt(100, 50), image.Pt(256, 128)},
 		// Long pictures keep their short side, within a bound on the pixels.
-		{"null", 0, 0, image.Pt(1500, 40), image.Pt(1504, 32)},
+		{"null", 0, 0, image.Pt(1500, 40), image.Pt(1504, 96)},
+		{"null", 0, 0, image.Pt(30, 320), image.Pt(96, 320)},
 		{"null", 0, 0, image.Pt(1920, 16000), image.Pt(960, 8000)},
 		{"null", 0, 0, image.Pt(640, 100_000), image.Pt(320, 49_984)},
-		{"null", 0, 0, image.Pt(200_000_000, 1), image.Pt(500_000, 32)},
+		{"null", 0, 0, image.Pt(200_000_000, 1), image.Pt(166_656, 96)},
 	} {
 		config := Config{Rec: toy().Rec, MaxSide: c.maxSide, MinSide: c.minSide}
 		config.Det = with(t, os.DirFS("testdata/det"), "inference.yml", strings.Replace(detectorConfig, "RESIZE", c.resize, 1))
-		size := open(t, config).detector.sizing.of(c.picture)
+		size, place := open(t, config).detector.sizing.frame(c.picture)
 		assert.Equal(t, c.want, size, "%+v", c)
+		assert.True(t, !place.Empty() && place.In(image.Rectangle{Max: size}), "%+v lies at %v", c, place)
 
 		covered := 0
 		for _, tile := range tilesOf(size) {

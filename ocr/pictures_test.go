@@ -139,6 +139,34 @@ func TestStrips(t *testing.T) {
 	}
 }
 
+func TestStripsOfAnyTypeAndColour(t *testing.T) {
+	reader := open(t, english(t))
+	const sentence = "The harbour master read seven thousand pages between Monday and Thursday "
+	navy := color.RGBA{32, 48, 80, 255}
+	for _, c := range []struct {
+		size        float64
+		repeats     int
+		ink, ground color.Color
+	}{{18, 2, black, white}, {20, 2, white, navy}, {32, 1, navy, white}} {
+		text, strip := strings.Repeat(sentence, c.repeats), filled(1500, 40, c.ground)
+		ink := write(t, strip, image.Pt(8, 20+int(c.size)/3), c.size, c.ink, text)
+		lines := read(t, reader, strip)
+		require.Equal(t, strings.ReplaceAll(text, " ", ""), strings.Join(texts(lines), ""), "%+v", c)
+		assert.InDelta(t, ink.Min.Y+ink.Max.Y, lines[0].Box[0].Y+lines[0].Box[3].Y, 8, "the box is in the strip's pixels")
+	}
+}
+
+func TestOnlyTheShapeOfALineIsTriedAsOne(t *testing.T) {
+	for size, want := range map[image.Point]bool{{100, 32}: true, {1500, 40}: true, {32, 32}: false, {400, 200}: false, {3000, 1}: false} {
+		assert.Equal(t, want, mayBeCrop(raster.New(size.X, size.Y)), "%v", size)
+	}
+}
+
+func TestGroundIsTheMedian(t *testing.T) {
+	picture := &raster.RGB{Pix: []byte{0, 255, 9, 0, 0, 200, 255, 255, 7}, Width: 3, Height: 1, Stride: 9}
+	assert.Equal(t, [3]byte{0, 255, 9}, ground(picture))
+}
+
 // Each window's end falls at another place in the digits.
 func TestLineWiderThanTheCanvas(t *testing.T) {
 	digits := decoded(t, "testdata/numbers.png")

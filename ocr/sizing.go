@@ -20,6 +20,9 @@ const (
 	longAspect = 4
 	// longPixels bounds the detector's copy of such a picture.
 	longPixels = ceilingSide * ceilingSide
+	// leastBreadth is the least short side of its input. Detectors lose most of a line that has no
+	// room above and below it.
+	leastBreadth = 3 * stride
 )
 
 // sizing is the rule for the size of a detector's input.
@@ -59,8 +62,8 @@ func (s sizing) of(picture image.Point) image.Point {
 	case s.fixed.Y > 0:
 		width, height = math.Ceil(width*float64(s.fixed.Y)/height/stride)*stride, float64(s.fixed.Y)
 	case long > longAspect*short && long > float64(s.maxLong):
-		// A short side under the stride is stretched to it, and so costs as much.
-		scale(min(1, float64(s.maxLong)/short, math.Sqrt(longPixels/(long*short)), longPixels/(long*stride)))
+		// A narrower strip gets margins, and so costs as much.
+		scale(min(1, float64(s.maxLong)/short, math.Sqrt(longPixels/(long*short)), longPixels/(long*leastBreadth)))
 		return image.Pt(nearestStride(width), nearestStride(height))
 	default:
 		scale(max(1, float64(s.minShort)/short, float64(s.minLong)/long))
@@ -69,6 +72,22 @@ func (s sizing) of(picture image.Point) image.Point {
 		scale(float64(s.maxLong) / long)
 	}
 	return image.Pt(nearestStride(width), nearestStride(height))
+}
+
+// frame returns the input's size for a picture, and the picture's place in it. That is all of it,
+// except that a narrow strip keeps its aspect and lies between two margins.
+func (s sizing) frame(picture image.Point) (size image.Point, place image.Rectangle) {
+	size = s.of(picture)
+	inner := size
+	if aspect := elongation(picture); aspect > longAspect && min(size.X, size.Y) < leastBreadth && s.fixed == (image.Point{}) {
+		breadth := func(length int) int { return max(1, min(int(math.Round(float64(length)/aspect)), leastBreadth)) }
+		if picture.X > picture.Y {
+			inner.Y, size.Y = breadth(size.X), leastBreadth
+		} else {
+			inner.X, size.X = breadth(size.Y), leastBreadth
+		}
+	}
+	return size, image.Rectangle{Max: inner}.Add(size.Sub(inner).Div(2))
 }
 
 func nearestStride(side float64) int { return max(int(math.RoundToEven(side/stride)), 1) * stride }

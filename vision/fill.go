@@ -132,14 +132,12 @@ func (in *input) padBytes(padded, picture *raster.RGB, size recipe.Size, margin 
 	if in.order == recipe.BGR {
 		slices.Reverse(fill[:])
 	}
+	var colour [raster.Channels]byte
+	for c := range colour {
+		colour[c] = uint8(max(0, min(fill[c]+0.5, 255)))
+	}
 	padded.Reset(size.Width, size.Height)
-	first := padded.Row(0)
-	for i := range first {
-		first[i] = uint8(max(0, min(fill[i%raster.Channels]+0.5, 255)))
-	}
-	for y := 1; y < size.Height; y++ {
-		copy(padded.Row(y), first)
-	}
+	padded.FillAround(picture.Bounds().Add(margin), colour)
 	for y := range picture.Height {
 		copy(padded.Row(margin.Y + y)[margin.X*raster.Channels:], picture.Row(y))
 	}

@@ -51,6 +51,24 @@ func (p *RGB) part(r image.Rectangle) RGB {
 	return RGB{Pix: p.Pix[r.Min.Y*p.Stride+r.Min.X*Channels:], Width: r.Dx(), Height: r.Dy(), Stride: p.Stride}
 }
 
+// FillAround gives a colour to every pixel outside a part of the picture.
+func (p *RGB) FillAround(inner image.Rectangle, colour [Channels]byte) {
+	for y := range p.Height {
+		row := p.Row(y)
+		if inner.Min.Y <= y && y < inner.Max.Y {
+			repeat(row[:inner.Min.X*Channels], colour)
+			row = row[inner.Max.X*Channels:]
+		}
+		repeat(row, colour)
+	}
+}
+
+func repeat(pixels []byte, colour [Channels]byte) {
+	for done := copy(pixels, colour[:]); done < len(pixels); {
+		done += copy(pixels[done:], pixels[:done])
+	}
+}
+
 func (p *RGB) empty() bool { return p.Width <= 0 || p.Height <= 0 }
 
 // blacken is what becomes of a destination whose source is empty.
