@@ -1,10 +1,10 @@
 package ocr
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/bidi"
 )
 
 // blank is the class that stands between characters.
@@ -46,14 +46,26 @@ func isArabic(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Arabic, r) })
 }
 
-// piece is a run that PaddleOCR keeps in its order within Arabic, or else one character.
-var piece = regexp.MustCompile(`[a-zA-Z0-9 :*./%+-]+|(?s:.)`)
-
 // logicalOrder turns a line of Arabic from the order in which it is seen to that in which it is typed.
+// Unicode's reordering for display does that, as it undoes itself: numbers and Latin words keep their order.
 func logicalOrder(seen string) string {
-	pieces := piece.FindAllString(seen, -1)
-	slices.Reverse(pieces)
-	return strings.Join(pieces, "")
+	var paragraph bidi.Paragraph
+	if _, err := paragraph.SetString(seen, bidi.DefaultDirection(bidi.RightToLeft)); err != nil {
+		return seen
+	}
+	runs, err := paragraph.Order()
+	if err != nil || runs.NumRuns() == 0 {
+		return seen
+	}
+	var typed strings.Builder
+	for i := runs.NumRuns() - 1; i >= 0; i-- {
+		if run := runs.Run(i); run.Direction() == bidi.RightToLeft {
+			typed.WriteString(bidi.ReverseString(run.String()))
+		} else {
+			typed.WriteString(run.String())
+		}
+	}
+	return typed.String()
 }
 
 // widestGap returns the middle of the longest run of blanks in steps[from:to], or to if there is none.

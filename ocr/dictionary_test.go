@@ -121,7 +121,17 @@ func TestArabicIsPutInLogicalOrder(t *testing.T) {
 	}
 	const beh, teh = "\u0628", "\u062a"
 	arabic := []string{beh, teh, "1", "2", ","}
-	assert.Equal(t, teh+beh+"12 ", decode(arabic, 3, 4, 6, 1, 2))
+	assert.Equal(t, teh+beh+" 12", decode(arabic, 3, 4, 6, 1, 2))
 	assert.Equal(t, "1,2", decode(arabic, 3, 5, 4), "a line with no Arabic")
 	assert.Equal(t, beh+"ab", decode(strings.Split(beh+"abcdefghijklmnopqrstuvwxyz", ""), 1, 2, 3), "a dictionary of another script")
+
+	// These are what python-bidi gives, by which PaddleOCR 3 orders its lines.
+	const digits = "\u0661\u0662\u0663"
+	for seen, typed := range map[string]string{
+		beh + " " + digits + " " + teh: teh + " " + digits + " " + beh,
+		beh + teh + " (12.5) " + teh:   teh + " (12.5) " + teh + beh,
+		beh + teh + " PDF file " + teh: teh + " PDF file " + teh + beh,
+	} {
+		assert.Equal(t, typed, logicalOrder(seen))
+	}
 }
