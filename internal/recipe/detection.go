@@ -65,7 +65,7 @@ func (r *Recipe) readDetectionStep(step node, arch string) {
 }
 
 func readDetectionResize(step node, arch string) Resize {
-	step.only("type", "target_size", "keep_ratio", "interp", "max_size", "use_cv2", "image_shape")
+	step.only("type", "target_size", "keep_ratio", "interp", "max_size", "use_cv2", "image_shape", "resize_box") // The last is for training.
 	step.get("use_cv2").insist(true)
 	resize := Resize{Size: step.need("target_size").heightWidth(1)}
 	if long := step.get("max_size"); !long.present() {

@@ -95,9 +95,9 @@ func (r *Recipe) readPostProcess(post node) {
 		r.readClasses(post)
 		r.MultiLabel = true
 		r.readThresholds(post.get("threshold"))
-	case "DBPostProcess":
+	case "DBPostProcess", "DistillationDBPostProcess": // A student is exported with the config that trained it.
 		r.Task, r.DB = TextDetection, readDB(post)
-	case "CTCLabelDecode":
+	case "CTCLabelDecode", "DistillationCTCLabelDecode":
 		r.Task, r.Characters = TextRecognition, post.get("character_dict").texts()
 	case "SavePreLabel": // It copies pictures into folders.
 	default:

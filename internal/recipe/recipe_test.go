@@ -111,6 +111,15 @@ func TestCharactersStayAsWritten(t *testing.T) {
 	assert.Nil(t, r.Normalize)
 }
 
+func TestSettingsLeftOverFromTraining(t *testing.T) {
+	student := strings.NewReplacer("  name: ", "  model_name: [Student, Teacher]\n  key: head_out\n  name: Distillation")
+	for _, text := range []string{detector, recogniser} {
+		assert.Equal(t, read(t, text), read(t, student.Replace(text)))
+	}
+	r := read(t, "Preprocess: [{type: Resize, target_size: 608, max_size: 0, image_shape: [608, 608], resize_box: false}]")
+	assert.Equal(t, []Step{Resize{Size: Size{608, 608}, Filter: raster.Linear}}, r.Steps)
+}
+
 const merged = `common: &common {type: Resize, interp: 2, target_size: 9, keep_ratio: no}
 Preprocess:
 - <<: [*common]
