@@ -42,6 +42,9 @@ type Config struct {
 	Dict string
 	// Characters are the entries of such a file, in its place.
 	Characters []string
+	// NoSpace admits a recogniser that was trained without use_space_char, and so has a class less
+	// than its dictionary implies. The list in an inference.yml needs no such leave.
+	NoSpace bool
 
 	// MaxSide shrinks the detector's copy of a picture until its long side has at most this many
 	// pixels. For a picture over four times as long as it is wide, it bounds the short side. The

@@ -1,80 +1,43 @@
 package ocr
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
-	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/modeldir"
 	"github.com/tholepin/thole/internal/textfile"
 )
-
-// maxDictionaryBytes bounds a file. One with 18,000 characters has 75 kB.
-const maxDictionaryBytes = 4 << 20
 
 // dictionary is a recogniser's characters, and what messages call them.
 type dictionary struct {
 	name    string
 	entries []string
+	// spaceless allows a model that has no class for a space. The count alone cannot tell that from
+	// a dictionary with a line too many, which would shift every character.
+	spaceless bool
 }
 
 func findDictionary(n *network, config *Config) (dict dictionary, err error) {
-	read := func(file io.Reader) (err error) {
-		dict.entries, err = readEntries(file)
-		return err
-	}
+	dict.spaceless = config.NoSpace
 	switch {
 	case len(config.Characters) > 0:
-		return dictionary{"the dictionary", config.Characters}, nil
+		dict.name, dict.entries = "the dictionary", config.Characters
 	case config.Dict != "":
-		dict.name, err = config.Dict, readFile(config.Dict, read)
-	case len(n.Recipe.Characters) > 0:
-		return dictionary{"the character_dict of " + n.Config, n.Recipe.Characters}, nil
+		dict.name = "the dictionary " + config.Dict
+		dict.entries, err = modeldir.ReadFile(config.Dict, textfile.ReadLines)
+	case len(n.Recipe.Characters) > 0: // It was exported with the model, and does not say whether that has a space.
+		dict = dictionary{"the character_dict of " + n.Config, n.Recipe.Characters, true}
 	default:
-		if dict.name, err = n.ReadFirst([]string{"dict.txt"}, read); dict.name == "" {
+		var path string
+		path, err = n.ReadFirst([]string{"dict.txt"}, func(file io.Reader) (err error) {
+			dict.entries, err = textfile.ReadLines(file)
+			return err
+		})
+		if dict.name = "the dictionary " + path; path == "" {
 			err = n.unsuitable("has no dictionary: give the one that it was trained with, or put that beside it as dict.txt")
 		}
 	}
-	dict.name = "the dictionary " + dict.name
 	return dict, err
-}
-
-func readFile(path string, read func(io.Reader) error) error {
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		err = read(file)
-	}
-	if err == nil {
-		return nil
-	}
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	return &thole.FileError{Path: path, Err: err}
-}
-
-// readEntries returns a file's lines. It trims nothing, as an entry can be a space.
-func readEntries(file io.Reader) ([]string, error) {
-	var entries []string
-	limited := &io.LimitedReader{R: file, N: maxDictionaryBytes + 1}
-	for entry, err := range textfile.Lines(limited) {
-		switch {
-		case err != nil:
-			return nil, err
-		case limited.N == 0:
-			return nil, fmt.Errorf("the dictionary is above the limit of %d MiB", maxDictionaryBytes>>20)
-		case !utf8.ValidString(entry) || strings.ContainsAny(entry, "\x00\r"):
-			return nil, fmt.Errorf("entry %d of the dictionary is not a line of UTF-8 text: save the file as UTF-8, with LF or CRLF", len(entries)+1)
-		}
-		entries = append(entries, entry)
-	}
-	return entries, nil
 }
 
 // alphabet fits the entries to a model's classes, which are the blank, the entries and, in most models,
@@ -89,7 +52,7 @@ func (d dictionary) alphabet(classes int) alphabet {
 	case needed == 0:
 	case needed <= spaced && spaced <= len(d.entries):
 		a.classes = slices.Concat([]string{""}, d.entries[:spaced], []string{" "})
-	case needed == classes-1:
+	case needed == classes-1 && (d.spaceless || d.entries[needed-1] == " "):
 		a.classes = slices.Concat([]string{""}, d.entries[:needed])
 	}
 	// PaddleOCR goes by the name of the file. Dictionaries of many scripts have a few Arabic signs too.

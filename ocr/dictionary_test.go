@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/textfile"
 )
 
 // letters stands for the toy recogniser's digits.
@@ -56,6 +57,19 @@ func TestWhichDictionaryCounts(t *testing.T) {
 	assert.Equal(t, "🇨🇳 \u3000<8>", firstLine(t, config), "the caller's, over both")
 }
 
+func TestOneEntryTooManyIsNotTakenForAModelWithNoSpace(t *testing.T) {
+	for _, text := range []string{"\n" + letters, "characters\n" + letters, letters + "k\n"} {
+		refusal(t, withDict(t, text), ErrModel, "12 classes", "11 entries", "--no-space")
+	}
+	config := withDict(t, letters+"k\n")
+	config.NoSpace = true
+	assert.Equal(t, "chbi", firstLine(t, config))
+
+	config = toy()
+	config.Rec = with(t, os.DirFS("testdata/rec"), "inference.yml", "PostProcess: {name: CTCLabelDecode, character_dict: [A, B, C, D, E, F, G, H, I, J, K]}")
+	assert.Equal(t, "CHBI", firstLine(t, config), "a list that was exported with the model")
+}
+
 func TestBadDictionaries(t *testing.T) {
 	refusal(t, withDict(t, letters[2:]), ErrModel, "12 classes", "字典.txt has 9 entries")
 	refusal(t, withDict(t, letters[2:]+"k\nl\nm\n"), ErrModel, "12 classes", "12 entries")
@@ -67,7 +81,7 @@ func TestBadDictionaries(t *testing.T) {
 	refusal(t, config, fs.ErrNotExist, "missing.txt")
 
 	for text, want := range map[string]string{
-		"a\n\xb0\xa1\n": "entry 2", "a\rb\r": "CRLF", strings.Repeat("a", maxDictionaryBytes+1): "limit",
+		"a\n\xb0\xa1\n": "line 2", "a\rb\r": "CRLF", strings.Repeat("a", textfile.MaxBytes+1): "limit",
 	} {
 		config := withDict(t, text)
 		_, err := New(t.Context(), config)
@@ -83,7 +97,7 @@ func FuzzDictionary(f *testing.F) {
 		f.Add(seed, uint8(4))
 	}
 	f.Fuzz(func(t *testing.T, text string, classes uint8) {
-		entries, err := readEntries(strings.NewReader(text))
+		entries, err := textfile.ReadLines(strings.NewReader(text))
 		a := dictionary{entries: entries}.alphabet(int(classes))
 		if err != nil || a.classes == nil {
 			return

@@ -52,8 +52,12 @@ func newRecognizer(ctx context.Context, n *network, config *Config) (*recognizer
 		return nil, err
 	}
 	if r.alphabet = dict.alphabet(classes); r.alphabet.classes == nil {
-		return nil, n.unsuitable("has %d classes, which are a blank, a space and %d characters, but %s has %d entries",
-			classes, classes-2, dict.name, len(dict.entries))
+		hint := ""
+		if dict.spaceless = true; dict.alphabet(classes).classes != nil {
+			hint = ": remove the one too many or, if the model was trained with no space, say so with --no-space or Config.NoSpace"
+		}
+		return nil, n.unsuitable("has %d classes, which are a blank, a space and %d characters, but %s has %d entries%s",
+			classes, classes-2, dict.name, len(dict.entries), hint)
 	}
 	return r, nil
 }

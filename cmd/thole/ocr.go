@@ -38,6 +38,7 @@ PATH is a picture, a folder, or - for paths on standard input.`,
 	flags.StringVar(&c.Cls.Path, "cls", "", "turn lines that are upside down, with the orientation classifier `MODEL`")
 	flags.StringVar(&c.Rec.Path, "rec", ocr.DefaultRec, "read lines with the recogniser `MODEL`")
 	flags.StringVar(&c.Dict, "dict", "", "take the recogniser's characters from `FILE` (default: its config's, or its dict.txt)")
+	flags.BoolVar(&c.NoSpace, "no-space", false, "the recogniser was trained without use_space_char, so its last class is the dictionary's last entry")
 	flags.BoolVar(&c.NoDetect, "no-detect", false, "take each picture to be one line that is already cut out")
 	flags.IntVar(&c.MaxSide, "max-side", 0, "detect in a copy whose long side is at most `N`; raise it for small print (default: the config's, or 960)")
 	flags.IntVar(&c.MinSide, "min-side", 0, "enlarge that copy until its short side is `N`")
@@ -77,11 +78,11 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 
 // resolve returns the config that the flags stand for, with each model in a local folder.
 func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
-	c, changed := f.config, command.Flags().Changed
+	c = f.config
 	if c.Det.Path == "" || c.Rec.Path == "" { // An unset variable in a script should not start a download.
 		return c, usageErrorf("--det and --rec cannot be empty")
 	}
-	if c.NoDetect && changed("det") {
+	if c.NoDetect && command.Flags().Changed("det") {
 		return c, usageErrorf("--no-detect needs no --det")
 	} else if c.NoDetect {
 		c.Det.Path = ""
@@ -89,10 +90,8 @@ func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 	for name, value := range map[string]*float64{
 		"threshold": &c.Threshold, "box-threshold": &c.BoxThreshold, "unclip-ratio": &c.UnclipRatio, "min-score": &c.MinScore,
 	} {
-		if *value < 0 {
-			return c, usageErrorf("--%s cannot be negative, got %v", name, *value)
-		} else if *value == 0 && changed(name) {
-			*value = -1 // To the library, 0 is the default.
+		if err := keepZero(command, name, value); err != nil {
+			return c, err
 		}
 	}
 	if c.Options, err = f.loader.apply(); err != nil {

@@ -7,7 +7,6 @@ import (
 	"image"
 	"image/png"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 
@@ -67,14 +66,16 @@ func runVision[P io.Closer](f *visionFlags, command *cobra.Command, args []strin
 	if config.Options, err = f.loader.apply(); err != nil {
 		return err
 	}
-	if config.Threshold == 0 && command.Flags().Changed("threshold") {
-		config.Threshold = -1
+	if err := keepZero(command, "threshold", &config.Threshold); err != nil {
+		return err
 	}
 	if config.Channels = strings.ToLower(config.Channels); config.Channels == "gray" {
 		config.Channels = "grey"
 	}
-	if config.Labels, err = readLabels(f.labels); err != nil {
-		return err
+	if f.labels != "" {
+		if config.Labels, err = modeldir.ReadFile(f.labels, recipe.ReadLabels); err != nil {
+			return err
+		}
 	}
 	if config.Model.Path, err = locate(command, args[0]); err != nil {
 		return err
@@ -102,20 +103,15 @@ func runVision[P io.Closer](f *visionFlags, command *cobra.Command, args []strin
 	})
 }
 
-func readLabels(path string) ([]string, error) {
-	if path == "" {
-		return nil, nil
+// keepZero turns a flag's 0 into the negative number that stands for it in a Config, where 0 is the default.
+func keepZero(command *cobra.Command, flag string, value *float64) error {
+	if *value < 0 {
+		return usageErrorf("--%s cannot be negative, got %v", flag, *value)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+	if *value == 0 && command.Flags().Changed(flag) {
+		*value = -1
 	}
-	defer file.Close()
-	labels, err := recipe.ReadLabels(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return labels, nil
+	return nil
 }
 
 // class is how every record names one.

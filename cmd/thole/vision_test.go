@@ -73,6 +73,7 @@ func TestDetectTakesItsRecipeFromFlags(t *testing.T) {
 		visionOutput(t, append(args, "--json")...))
 	assert.Contains(t, visionOutput(t, append(args, "--json", "--threshold", "1")...), `"boxes":[]`)
 	assert.Equal(t, 9, strings.Count(visionOutput(t, append(args, "--threshold", "0")...), "\n"))
+	fail(t, exitUsage, "cannot be negative", append(args, "--threshold", "-2")...)
 }
 
 func TestSegmentSavesTheMask(t *testing.T) {

@@ -144,6 +144,16 @@ func (d *Dir) ReadFirst(names []string, read func(io.Reader) error) (string, err
 	return "", nil
 }
 
+// ReadFile gives read a file that the user has named, which may be a pipe. An error names the file.
+func ReadFile[T any](name string, read func(io.Reader) (T, error)) (content T, err error) {
+	file, err := os.Open(name)
+	if err == nil {
+		defer file.Close()
+		content, err = read(file)
+	}
+	return content, fileError(name, err)
+}
+
 // has is true for a file that is there but cannot be read, so that it gets the blame.
 func (d *Dir) has(name string) bool {
 	if d.files == nil || !fs.ValidPath(name) {

@@ -1,14 +1,11 @@
 package recipe
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tholepin/thole/internal/textfile"
 )
@@ -16,19 +13,18 @@ import (
 // ReadLabels reads the names of classes, one a line. If the lines start with the numbers from 0 up, in
 // any order, as in PaddleClas's "0 tench", those are the classes. Blank lines at either end are dropped.
 func ReadLabels(file io.Reader) ([]string, error) {
-	text, err := readText(file)
+	labels, err := textfile.ReadLines(file)
 	if err != nil {
 		return nil, err
 	}
-	var labels []string
-	for line, err := range textfile.Lines(bytes.NewReader(bytes.TrimSpace(text))) {
-		if err != nil {
-			return nil, err
-		}
-		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\r") {
-			return nil, fmt.Errorf("label %d is not a line of UTF-8 text: save the file as UTF-8, with LF or CRLF", len(labels))
-		}
-		labels = append(labels, strings.TrimSpace(line))
+	for i, label := range labels {
+		labels[i] = strings.TrimSpace(label)
+	}
+	for len(labels) > 0 && labels[0] == "" {
+		labels = labels[1:]
+	}
+	for len(labels) > 0 && labels[len(labels)-1] == "" {
+		labels = labels[:len(labels)-1]
 	}
 	if len(labels) == 0 {
 		return nil, errors.New("the file holds no labels")

@@ -6,7 +6,6 @@ package recipe
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"go.yaml.in/yaml/v3"
@@ -93,12 +92,9 @@ func (n Normalize) Linear() (scale, shift [3]float32) {
 	return scale, shift
 }
 
-// maxBytes bounds a config or a list of labels. One with a dictionary of 18,000 characters has 150 kB.
-const maxBytes = 4 << 20
-
 // Read parses a config in any of the dialects, which it tells by their keys.
 func Read(file io.Reader) (*Recipe, error) {
-	text, err := readText(file)
+	text, err := textfile.ReadAll(file)
 	if err != nil {
 		return nil, err
 	}
@@ -125,14 +121,6 @@ func Read(file io.Reader) (*Recipe, error) {
 		return nil, err
 	}
 	return r, nil
-}
-
-func readText(file io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(textfile.Decode(file), maxBytes+1))
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("the file is above the limit of %d MiB", maxBytes>>20)
-	}
-	return text, err
 }
 
 // add appends a step. Sizes change on bytes, so only padding may follow padding with normalised values.

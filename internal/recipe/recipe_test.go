@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/textfile"
 )
 
 // The steps of classifiers, detectors and segmenters are compared with OpenCV in package vision.
@@ -205,7 +206,7 @@ func TestBombsAreNotExpanded(t *testing.T) {
 	for text, message := range bombs {
 		check(text, message)
 	}
-	check(strings.Repeat("#", maxBytes+1), "above the limit of 4 MiB")
+	check(strings.Repeat("#", textfile.MaxBytes+1), "above the limit of 4 MiB")
 	check("{"+strings.Repeat("a,", maxKeys+1)+"}", "more than 32768 keys")
 }
 
@@ -224,7 +225,7 @@ func TestLabels(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
-	for text, message := range map[string]string{" \n": "no labels", "a\ncaf\xe9": "label 1 is not a line of UTF-8", "a\rb\r": "LF or CRLF"} {
+	for text, message := range map[string]string{" \n": "no labels", "a\ncaf\xe9": "line 2 is not a line of UTF-8", "a\rb\r": "LF or CRLF"} {
 		_, err := ReadLabels(strings.NewReader(text))
 		assert.ErrorContains(t, err, message)
 	}
