@@ -11,9 +11,6 @@ import (
 	"github.com/tholepin/thole/internal/textbox"
 )
 
-// keptBytes bounds each picture that a desk keeps for the next request.
-const keptBytes = 40 << 20
-
 // desk is the working memory of one goroutine.
 type desk struct {
 	page, scaled raster.RGB
@@ -77,9 +74,7 @@ func (s *desks) take() *desk {
 func (s *desks) leave(d *desk) {
 	d.tensors.Settle()
 	for _, picture := range []*raster.RGB{&d.page, &d.scaled, &d.crops[0], &d.crops[1]} {
-		if cap(picture.Pix) > keptBytes {
-			*picture = raster.RGB{}
-		}
+		picture.Trim()
 	}
 	s.idle.Put(d)
 	<-s.taken

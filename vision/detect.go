@@ -10,7 +10,7 @@ import (
 	"github.com/tholepin/thole/tensor"
 )
 
-// Box is a rectangle in a picture's pixels. The picture's own is 0, 0, its width and its height.
+// Box is a rectangle in a picture's coordinates, which for a sub-image are those of its parent.
 type Box struct{ Left, Top, Right, Bottom float32 }
 
 // Object is a thing that was found.
@@ -80,7 +80,7 @@ func (d *Detector) read(r *request) ([]Object, error) {
 
 	objects := make([]Object, len(found))
 	for i, c := range found {
-		objects[i] = c.Object
+		objects[i] = Object{c.Label, c.Box.moved(r.origin)}
 		if objects[i].Name, err = d.pipeline.name(c.Class); err != nil {
 			return nil, err
 		}
@@ -160,5 +160,10 @@ func areFractions(found []candidate) bool {
 }
 
 func boxOf(sides []float32) Box { return Box{sides[0], sides[1], sides[2], sides[3]} }
+
+func (b Box) moved(by image.Point) Box {
+	x, y := float32(by.X), float32(by.Y)
+	return Box{b.Left + x, b.Top + y, b.Right + x, b.Bottom + y}
+}
 
 func (b Box) area() float32 { return max(0, b.Right-b.Left) * max(0, b.Bottom-b.Top) }

@@ -9,6 +9,7 @@
 //	defer detector.Close()
 //	objects, err := detector.Detect(ctx, frame)
 //
-// Each serves any number of goroutines. Results are in the picture's own pixels, counted from the
-// corner of its bounds, and belong to the caller. docs/vision.md is the manual.
+// Each serves any number of goroutines. Those beyond the number of cores wait their turn, and take no
+// working memory meanwhile. Results are in the picture's coordinates, and belong to the caller.
+// docs/vision.md is the manual.
 package vision

@@ -45,6 +45,7 @@ func (in *input) fill(c *op.Context, r *request, source image.Image) error {
 		return fmt.Errorf("%w: %w", thole.ErrInput, err)
 	}
 	size := sizeOf(picture)
+	r.origin = source.Bounds().Min
 	r.placed = placement{x: axis{scale: 1}, y: axis{scale: 1}, source: size, resized: size}
 	if r.placed.input, err = in.measure(size); err != nil {
 		return err

@@ -37,10 +37,14 @@ type pipeline struct {
 
 	open sync.RWMutex // Requests hold it for reading.
 	idle *memory.Spares[request]
+	// turns has a place for each core. A request takes one before any memory.
+	turns chan struct{}
 }
 
 // request holds one picture's buffers, which the next one reuses.
 type request struct {
+	// origin is the corner of the picture's bounds.
+	origin   image.Point
 	placed   placement
 	pictures [2]raster.RGB
 	turn     int // the picture that was written last
@@ -59,7 +63,8 @@ func newPipeline(ctx context.Context, config *Config, task recipe.Task) (*pipeli
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{dir: dir, outputs: len(dir.Model.Outputs()), threads: config.Threads, maxPixels: config.MaxPixels, idle: new(memory.Spares[request])}
+	p := &pipeline{dir: dir, outputs: len(dir.Model.Outputs()), threads: config.Threads, maxPixels: config.MaxPixels}
+	p.idle, p.turns = new(memory.Spares[request]), make(chan struct{}, workers.Size())
 	if err := p.configure(config, task); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
@@ -139,17 +144,42 @@ func (p *pipeline) name(class int) (string, error) {
 }
 
 // run takes a picture through the model, and has read turn the request's outputs into a result.
-func run[T any](ctx context.Context, p *pipeline, picture image.Image, read func(*request) (T, error)) (result T, err error) {
+func run[T any](ctx context.Context, p *pipeline, picture image.Image, read func(*request) (T, error)) (T, error) {
+	return serve(ctx, p, func() (image.Image, error) { return picture, nil }, read)
+}
+
+// runEncoded is run for the first page of a file.
+func runEncoded[T any](ctx context.Context, p *pipeline, data []byte, read func(*request) (T, error)) (T, error) {
+	decode := func() (image.Image, error) { return Decode(data, p.maxPixels) }
+	return serve(ctx, p, func() (image.Image, error) { return compute(ctx, decode) }, read)
+}
+
+// serve is run for a picture that it asks for when its turn has come.
+func serve[T any](ctx context.Context, p *pipeline, get func() (image.Image, error), read func(*request) (T, error)) (result T, err error) {
 	p.open.RLock()
 	defer p.open.RUnlock()
 	if p.idle == nil {
 		return result, thole.ErrClosed
 	}
+	select {
+	case p.turns <- struct{}{}:
+		defer func() { <-p.turns }()
+	case <-ctx.Done():
+		return result, ctx.Err()
+	}
+	picture, err := get()
+	if err != nil {
+		return result, err
+	}
 	r := p.idle.Take()
 	if r == nil {
 		r = &request{inputs: map[string]*tensor.Tensor{}, outputs: make([]*tensor.Tensor, p.outputs)}
 	}
-	defer p.idle.Put(r)
+	defer func() {
+		r.pictures[0].Trim()
+		r.pictures[1].Trim()
+		p.idle.Put(r)
+	}()
 
 	if err := raster.Do(ctx, p.threads, func(c *op.Context) error { return p.input.fill(c, r, picture) }); err != nil {
 		return result, err
@@ -167,15 +197,6 @@ func compute[T any](ctx context.Context, work func() (T, error)) (result T, err 
 	}
 	defer workers.Release()
 	return work()
-}
-
-// runEncoded is run for the first page of a file.
-func runEncoded[T any](ctx context.Context, p *pipeline, data []byte, read func(*request) (T, error)) (result T, err error) {
-	picture, err := compute(ctx, func() (image.Image, error) { return Decode(data, p.maxPixels) })
-	if err != nil {
-		return result, err
-	}
-	return run(ctx, p, picture, read)
 }
 
 func (p *pipeline) close() error {

@@ -13,7 +13,7 @@ import (
 
 // Mask gives each pixel of a picture a class.
 type Mask struct {
-	// Image has the picture's size, and its corner at (0, 0). A pixel's value is its class.
+	// Image has the picture's bounds. A pixel's value is its class.
 	Image *image.Gray
 	// Regions has the classes that occur, the largest first.
 	Regions []Region
@@ -73,7 +73,9 @@ func (s *Segmenter) read(r *request) (*Mask, error) {
 		if err := m.choose(r.classes, output); err != nil {
 			return nil, err
 		}
-		return s.describe(m.enlarge(&r.placed))
+		pixels, counts := m.enlarge(&r.placed)
+		pixels.Rect = pixels.Rect.Add(r.origin)
+		return s.describe(pixels, counts)
 	}
 	return nil, wrongOutputs(r.outputs, "a map of classes or of their scores")
 }

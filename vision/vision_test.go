@@ -226,9 +226,40 @@ func TestBoxesAllowForACrop(t *testing.T) {
 		require.NoError(t, err)
 		got, err := open(t, vision.NewDetector, vision.Config{Model: tiny(t, model, ""), Top: 1, Crop: image.Pt(40, 40)}).Detect(t.Context(), whole)
 		require.NoError(t, err)
-		assert.InDelta(t, want[0].Box.Left, max(0, got[0].Box.Left-28), 1e-3, model)
-		assert.InDelta(t, want[0].Box.Bottom, min(40, got[0].Box.Bottom-10), 1e-3, model)
+		assert.InDelta(t, want[0].Box.Left, max(28, got[0].Box.Left), 1e-3, model)
+		assert.InDelta(t, want[0].Box.Bottom, min(50, got[0].Box.Bottom), 1e-3, model)
 	}
+}
+
+func TestMaskHasThePicturesBounds(t *testing.T) {
+	whole, bounds := decode(t, "wide.png"), image.Rect(28, 10, 68, 50)
+	segmenter := open(t, vision.NewSegmenter, vision.Config{Model: tiny(t, "score_maps", "")})
+	var masks []*image.Gray
+	for _, part := range []*image.RGBA{image.NewRGBA(bounds), image.NewRGBA(bounds.Sub(bounds.Min))} {
+		draw.Draw(part, part.Rect, whole, bounds.Min, draw.Src)
+		mask, err := segmenter.Segment(t.Context(), part)
+		require.NoError(t, err)
+		assert.Equal(t, part.Rect, mask.Image.Rect)
+		masks = append(masks, mask.Image)
+	}
+	assert.Equal(t, masks[0].Pix, masks[1].Pix)
+}
+
+func TestACrowdTakesTheMemoryOfOneRequestACore(t *testing.T) {
+	classifier := open(t, vision.NewClassifier, vision.Config{Model: tiny(t, "logits", ""), Size: image.Pt(16, 16)})
+	frame, cores := image.NewGray(image.Rect(0, 0, 1000, 1000)), runtime.GOMAXPROCS(0)
+	var before, after runtime.MemStats
+	var group sync.WaitGroup
+	runtime.ReadMemStats(&before)
+	for range 20 * cores {
+		group.Go(func() {
+			_, err := classifier.Classify(t.Context(), frame)
+			assert.NoError(t, err)
+		})
+	}
+	group.Wait()
+	runtime.ReadMemStats(&after)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(2*cores*3*len(frame.Pix)))
 }
 
 func TestManyGoroutinesGetTheirSerialResults(t *testing.T) {

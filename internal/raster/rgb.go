@@ -38,6 +38,15 @@ func (p *RGB) Reset(width, height int) {
 	*p = RGB{Pix: p.Pix[:size], Width: width, Height: height, Stride: width * Channels}
 }
 
+// Trim empties a buffer whose memory is too large to keep for the next picture. That of a 12-megapixel
+// frame is kept.
+func (p *RGB) Trim() {
+	const keptBytes = 40 << 20
+	if cap(p.Pix) > keptBytes {
+		*p = RGB{}
+	}
+}
+
 // Sub returns the part of the picture that lies in r, which shares its pixels.
 func (p *RGB) Sub(r image.Rectangle) *RGB {
 	part := p.part(r)
