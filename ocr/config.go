@@ -43,7 +43,7 @@ type Config struct {
 	// Characters are the entries of such a file, in its place.
 	Characters []string
 	// NoSpace admits a recogniser that was trained without use_space_char, and so has a class less
-	// than its dictionary implies. The list in an inference.yml needs no such leave.
+	// than its dictionary implies. It is not needed for the list in an inference.yml.
 	NoSpace bool
 
 	// MaxSide shrinks the detector's copy of a picture until its long side has at most this many

@@ -3,6 +3,7 @@ package ocr
 import (
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/tholepin/thole/internal/modeldir"
 	"github.com/tholepin/thole/internal/textfile"
@@ -41,10 +42,10 @@ func findDictionary(n *network, config *Config) (dict dictionary, err error) {
 }
 
 // alphabet fits the entries to a model's classes, which are the blank, the entries and, in most models,
-// a space. Empty entries at the end count only if they are needed. If nothing fits, the result is zero.
+// a space. Blank entries at the end count only if they are needed. If nothing fits, the result is zero.
 func (d dictionary) alphabet(classes int) alphabet {
 	needed := len(d.entries)
-	for needed > 0 && d.entries[needed-1] == "" {
+	for needed > 0 && strings.Trim(d.entries[needed-1], " \t") == "" {
 		needed--
 	}
 	var a alphabet
@@ -52,7 +53,7 @@ func (d dictionary) alphabet(classes int) alphabet {
 	case needed == 0:
 	case needed <= spaced && spaced <= len(d.entries):
 		a.classes = slices.Concat([]string{""}, d.entries[:spaced], []string{" "})
-	case needed == classes-1 && (d.spaceless || d.entries[needed-1] == " "):
+	case needed == classes-1 && d.spaceless:
 		a.classes = slices.Concat([]string{""}, d.entries[:needed])
 	}
 	// PaddleOCR goes by the name of the file. Dictionaries of many scripts have a few Arabic signs too.

@@ -40,7 +40,7 @@ func TestDictionariesAsEditorsSaveThem(t *testing.T) {
 		"UTF-16":              wide,
 		"no final newline":    strings.TrimSuffix(letters, "\n"),
 		"a blank last line":   letters + "\n",
-		"blank last lines":    letters + "\r\n\n",
+		"blank last lines":    letters + "\r\n  \t\n\n",
 		"its own space class": letters + " \n",
 	} {
 		classes := open(t, withDict(t, text)).recognizer.alphabet.classes
