@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/imagefile"
 	"github.com/tholepin/thole/internal/raster"
 	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/vision"
 )
 
 // BenchmarkStages times a photo of a receipt from file to text, and each stage of that. THOLE_OCR_DET
@@ -40,9 +40,8 @@ func BenchmarkStages(b *testing.B) {
 		_, err := reader.ReadBytes(ctx, file)
 		return err
 	})
-	stage("decode", func() (err error) {
-		for _, err = range imagefile.Pages(file, 0) {
-		}
+	stage("decode", func() error {
+		_, err := vision.Decode(file, 0)
 		return err
 	})
 	stage("detect", func() error {

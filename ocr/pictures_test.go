@@ -147,7 +147,7 @@ func TestStripsOfAnyTypeAndColour(t *testing.T) {
 		size        float64
 		repeats     int
 		ink, ground color.Color
-	}{{18, 2, black, white}, {20, 2, white, navy}, {32, 1, navy, white}} {
+	}{{14, 2, white, navy}, {16, 2, black, white}, {34, 1, black, white}} {
 		text, strip := strings.Repeat(sentence, c.repeats), filled(1500, 40, c.ground)
 		ink := write(t, strip, image.Pt(8, 20+int(c.size)/3), c.size, c.ink, text)
 		lines := read(t, reader, strip)
