@@ -20,7 +20,7 @@ const (
 	longAspect = 4
 	// longPixels bounds the detector's copy of such a picture.
 	longPixels = ceilingSide * ceilingSide
-	// leastBreadth is the least short side of its input. Detectors lose most of a line that has no
+	// leastBreadth is the least short side of its input. Detectors can lose most of a line with no
 	// room above and below it.
 	leastBreadth = 3 * stride
 )
