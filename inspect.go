@@ -45,7 +45,7 @@ func InspectFS(fsys fs.FS, path string, options ...Option) (*Summary, error) {
 }
 
 func inspect(source paddle.Source, options []Option) (_ *Summary, err error) {
-	defer recoverInto(&err)
+	defer op.RecoverInto(&err)
 	chosen, err := settingsOf(options)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func load(source paddle.Source, options []Option) (_ *Model, err error) {
 			model.slab.Free()
 		}
 	}()
-	defer recoverInto(&err)
+	defer op.RecoverInto(&err)
 	chosen, err := settingsOf(options)
 	if err != nil {
 		return nil, err
@@ -74,11 +74,4 @@ func (m *Model) optimize(program *op.Program, memory int64) error {
 	c.KeepIn(&m.slab)
 	passes.Run(c, program)
 	return nil
-}
-
-// recoverInto, when deferred, turns a refusal or a fault of ours into an error.
-func recoverInto(err *error) {
-	if value := recover(); value != nil {
-		*err = op.Recovered(value)
-	}
 }

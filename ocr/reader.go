@@ -130,7 +130,7 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
 }
 
 // ReadBytes reads every page of a file in one of the formats of [vision.Decode]. With an error, it
-// returns the pages before the one that failed.
+// returns the pages before the one that failed. A bad file gives [vision.ErrDamaged] or one of its kin.
 func (r *Reader) ReadBytes(ctx context.Context, data []byte) ([]Page, error) {
 	var pages []Page
 	err := r.serve(ctx, func(d *desk) error {

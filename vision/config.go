@@ -78,6 +78,8 @@ func (c *Config) check() error {
 	isPerChannel := func(values []float64) bool { return slices.Contains([]int{0, 1, 3}, len(values)) }
 	notFinite := func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }
 	switch {
+	case c.Model.Path == "" && c.Model.FS == nil && c.Model.Model == nil:
+		return badSetting("no model is given")
 	case c.Threads < 0 || c.Top < 0 || c.MaxPixels < 0:
 		return badSetting("threads, top and the limit on pixels cannot be negative")
 	case !isSize(c.Size) || !isSize(c.Crop) || c.ShortSide != 0 && !isSide(c.ShortSide):

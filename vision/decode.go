@@ -7,8 +7,8 @@ import (
 	"github.com/tholepin/thole/internal/imagefile"
 )
 
-// MaxPixels is the default limit on a decoded page. It admits a 200-megapixel photo.
-const MaxPixels = imagefile.MaxPixels
+// DefaultMaxPixels is the default limit on a decoded page. It admits a 200-megapixel photo.
+const DefaultMaxPixels = imagefile.MaxPixels
 
 // Every error from decoding wraps one of these.
 var (
@@ -24,7 +24,7 @@ var (
 
 // Decode reads a JPEG, PNG, WebP, BMP or GIF file, or the first page of a TIFF, as the commands do. The
 // picture is upright and opaque, and the pipelines take it without a copy. One of more than maxPixels
-// is refused from its header; 0 means [MaxPixels].
+// is refused from its header; 0 means [DefaultMaxPixels].
 func Decode(data []byte, maxPixels int) (image.Image, error) {
 	for page, err := range DecodePages(data, maxPixels) {
 		return page, err

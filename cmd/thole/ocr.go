@@ -24,7 +24,7 @@ func ocrCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ocr PATH...",
 		Short: "Read the text in pictures",
-		Long: `Ocr prints the lines of text in pictures, in reading order. Without --det and --rec it downloads
+		Long: `OCR prints the lines of text in pictures, in reading order. Without --det and --rec it downloads
 PP-OCRv5's mobile models, once. Flags override the inference.yml beside a model.
 
 PATH is a picture, a folder, or - for paths on standard input.`,

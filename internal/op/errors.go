@@ -95,6 +95,13 @@ func Recovered(value any) error {
 	return fmt.Errorf("%w: %v", ErrInternal, value)
 }
 
+// RecoverInto, when deferred, turns a refusal or a fault of ours into an error.
+func RecoverInto(err *error) {
+	if value := recover(); value != nil {
+		*err = Recovered(value)
+	}
+}
+
 // CheckRank fails if rank is above most.
 func CheckRank(rank, most int) error {
 	if rank > most {

@@ -168,7 +168,9 @@ func TestOnlyRegularFilesAreRead(t *testing.T) {
 }
 
 func TestANameInPlaceOfAPathSaysWhatToDo(t *testing.T) {
-	_, err := FromOS("hf:owner/name").Read()
+	_, err := FromOS("").Read()
+	require.ErrorContains(t, err, "path is empty")
+	_, err = FromOS("hf:owner/name").Read()
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	require.ErrorContains(t, err, "hub.Pull")
 }

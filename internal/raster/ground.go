@@ -41,7 +41,7 @@ func (j *converting) pass(c *op.Context, each int, rows func(*op.Context, *conve
 			rows(c, &job, y, y+1)
 		}
 	} else {
-		op.Parallel(c, j.dst.Height, cost(j.dst.Width, each), *j, rows)
+		op.Parallel(c, j.dst.Height, op.Cost(j.dst.Width, each), *j, rows)
 	}
 	total := tally{all: 0xff}
 	for _, t := range j.tallies {

@@ -24,7 +24,7 @@ func Normalize(c *op.Context, dst Planes, src *RGB, norm Norm) {
 	call := begin(c)
 	defer call.end()
 	job := normalizing{dst, *src, norm}
-	op.Parallel(call.Context, dst.Height, cost(dst.Width, Channels*op.CostStream), job, normalizeRows)
+	op.Parallel(call.Context, dst.Height, op.Cost(dst.Width, Channels*op.CostStream), job, normalizeRows)
 }
 
 type normalizing struct {

@@ -215,3 +215,12 @@ func BenchmarkPage(b *testing.B) {
 		})
 	}
 }
+
+func TestWorkAboveTheMemoryLimitIsAnError(t *testing.T) {
+	err := raster.Do(t.Context(), 1, func(c *op.Context) error {
+		c.LimitMemory(100)
+		raster.Resize(c, raster.New(300, 300), noisy(200, 200), raster.Linear)
+		return nil
+	})
+	assert.ErrorContains(t, err, "the limit is 100")
+}

@@ -61,7 +61,7 @@ func resize(c *op.Context, dst, src *RGB, fx, fy float64, filter Filter) {
 	switch {
 	case filter == Nearest || filter == PillowNearest:
 		j.x.first, j.y.first = x.nearest(c, filter), y.nearest(c, filter)
-		op.Parallel(c, dst.Height, cost(dst.Width, op.CostScalar), j, pickRows)
+		op.Parallel(c, dst.Height, op.Cost(dst.Width, op.CostScalar), j, pickRows)
 		return
 	case filter > PillowNearest && dst.Width != src.Width && src.Height-dst.Height > max(2*(src.Width-dst.Width), 0):
 		// Pillow changes the height first if it loses far more than the width. This also bounds a band's ring.
@@ -86,8 +86,8 @@ func resize(c *op.Context, dst, src *RGB, fx, fy float64, filter Filter) {
 	}
 	j.x.foldEdges(c, src.Width)
 	rowsRead := min(src.Height/dst.Height+1, j.y.count)
-	each := cost(rowsRead, cost(j.x.count, 2*op.CostStream)) + j.y.count*op.CostStream
-	op.Parallel(c, bands(dst.Height), cost(dst.Width, cost(bandRows, each)), j, filterBands)
+	each := op.Cost(rowsRead, op.Cost(j.x.count, 2*op.CostStream)) + j.y.count*op.CostStream
+	op.Parallel(c, bands(dst.Height), op.Cost(dst.Width, op.Cost(bandRows, each)), j, filterBands)
 }
 
 type resizing struct {

@@ -63,7 +63,7 @@ func (j turning) run(c *op.Context) {
 	if j.across == Channels {
 		each = op.CostStream
 	}
-	op.Parallel(call.Context, bands(j.dst.Height), cost(j.dst.Width, bandRows*each), j, turnBands)
+	op.Parallel(call.Context, bands(j.dst.Height), op.Cost(j.dst.Width, bandRows*each), j, turnBands)
 }
 
 func turnBands(_ *op.Context, j *turning, lo, hi int) {

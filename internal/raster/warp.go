@@ -32,7 +32,7 @@ func Warp(c *op.Context, dst, src *RGB, quad Quad) {
 	call := begin(c)
 	defer call.end()
 	job := warping{*dst, *src, quad.perspective(dst.Width, dst.Height)}
-	op.Parallel(call.Context, dst.Height, cost(dst.Width, 3*op.CostScalar), job, warpRows)
+	op.Parallel(call.Context, dst.Height, op.Cost(dst.Width, 3*op.CostScalar), job, warpRows)
 }
 
 func corners(r image.Rectangle) Quad {

@@ -12,12 +12,13 @@ import (
 // Do calls work while holding one of the pool's tokens, with a context that uses up to threads
 // goroutines, or all of the pool's if threads is 0. work must not wait for another token, as Do and
 // running a model do. If ctx ends, pictures are left unfinished and Do returns its error.
-func Do(ctx context.Context, threads int, work func(c *op.Context) error) error {
+func Do(ctx context.Context, threads int, work func(c *op.Context) error) (err error) {
 	c, err := op.Borrow(ctx, kernel.Default(), threads)
 	if err != nil {
 		return err
 	}
 	defer c.Return()
+	defer op.RecoverInto(&err)
 	if err := work(c); err != nil {
 		return err
 	}
@@ -50,9 +51,6 @@ func (c call) end() {
 		solitary.Put(c.Context)
 	}
 }
-
-// cost is that of so many elements for op.Parallel, kept within 32 bits.
-func cost(elements, each int) int { return int(min(int64(elements)*int64(each), op.CostWhole)) }
 
 // bandRows is the height of the bands of work whose adjacent rows read the same memory.
 const bandRows = 32
