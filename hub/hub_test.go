@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/hubtest"
+	"github.com/tholepin/thole/internal/testenv"
 )
 
 const model = "hf:acme/det"
@@ -49,10 +50,7 @@ func TestMain(m *testing.M) {
 
 // child returns a process that pulls the model, started through the given words.
 func child(t *testing.T, through ...string) *exec.Cmd {
-	if err := exec.Command(os.Args[0], "-test.run=^$").Run(); err != nil {
-		t.Skip("the test binary cannot start itself, as under an emulator:", err)
-	}
-	words := append(through, os.Args[0])
+	words := append(through, testenv.Self(t))
 	command := exec.CommandContext(t.Context(), words[0], words[1:]...)
 	command.Env = append(os.Environ(), childVariable+"="+model)
 	return command

@@ -19,6 +19,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tholepin/thole/internal/testenv"
 )
 
 // These variables make the test binary a run that resumes "in". It kills itself once its context
@@ -60,9 +62,7 @@ func (d *doomed) Err() error {
 }
 
 func child(t *testing.T, variable string, value int) *exec.Cmd {
-	self, err := os.Executable()
-	require.NoError(t, err)
-	command := exec.CommandContext(t.Context(), self)
+	command := exec.CommandContext(t.Context(), testenv.Self(t))
 	command.Env = append(os.Environ(), fmt.Sprintf("%s=%d", variable, value), "GORACE=atexit_sleep_ms=0")
 	return command
 }

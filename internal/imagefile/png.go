@@ -3,6 +3,7 @@ package imagefile
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"image"
 	"image/png"
 	"io"
@@ -44,15 +45,15 @@ func openPNG(data []byte) (page, error) {
 		return p, io.ErrUnexpectedEOF
 	}
 	essential = append(essential, []byte(end))
-	config, err := png.DecodeConfig(concatenate(essential...))
-	if err != nil {
+	const widthAt, heightAt, depthAt, colourAt = 8, 12, 16, 17 // in the IHDR chunk
+	header := essential[1]
+	// Where int has 32 bits, package png refuses a huge size as unsupported. The limit says it better.
+	if _, err := png.DecodeConfig(concatenate(essential...)); err != nil && !errors.Is(err, png.UnsupportedError("dimension overflow")) {
 		return p, err
 	}
-	const depthAt, colourAt = 16, 17 // in the IHDR chunk, which has been checked
-	header := essential[1]
-	samples := [...]int64{0: 1, 2: 3, 3: 1, 4: 2, 6: 4}[header[colourAt]]
-	p.width, p.height = config.Width, config.Height
-	p.capacity = compressed * deflateRatio * 8 / (samples * int64(header[depthAt]))
+	samples := max(map[byte]int64{2: 3, 4: 2, 6: 4}[header[colourAt]], 1)
+	p.width, p.height = int(binary.BigEndian.Uint32(header[widthAt:])), int(binary.BigEndian.Uint32(header[heightAt:]))
+	p.capacity = compressed * deflateRatio * 8 / max(samples*int64(header[depthAt]), 1)
 	p.decode = func() (image.Image, error) { return png.Decode(concatenate(essential...)) }
 	return p, nil
 }

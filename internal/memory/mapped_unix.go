@@ -24,11 +24,20 @@ func WithMapped(file *os.File, size int, read func([]byte) error) (mapped bool, 
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		value := recover()
-		if fault, ok := value.(interface{ Addr() uintptr }); ok && fault.Addr()-address(data) < uintptr(size) {
-			mapped, err = true, errFileShrank
-		} else if value != nil {
+		if value == nil {
+			return
+		}
+		// Not every system gives the fault's address.
+		fault, located := value.(interface{ Addr() uintptr })
+		if inFile := located && fault.Addr()-address(data) < uintptr(size); !inFile && !shorter(file, size) {
 			panic(value)
 		}
+		mapped, err = true, errFileShrank
 	}()
 	return true, read(data)
+}
+
+func shorter(file *os.File, size int) bool {
+	info, err := file.Stat()
+	return err == nil && info.Size() < int64(size)
 }

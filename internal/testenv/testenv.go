@@ -1,5 +1,5 @@
 // Package testenv finds the real models, graphs and images that tests read from outside the
-// repository.
+// repository, and the test binary itself.
 package testenv
 
 import (
