@@ -88,7 +88,8 @@ def flow_graph(lines: list[str]) -> list[Block]:
 
 
 def reached_from(start: Block, within: set[Block]) -> set[Block]:
-    reached, pending = set(), [start]
+    reached: set[Block] = set()
+    pending = [start]
     while pending:
         fresh = within.intersection(pending.pop().successors) - reached
         reached |= fresh

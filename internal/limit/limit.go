@@ -10,7 +10,7 @@ import (
 )
 
 // Err marks whatever a limit refuses.
-var Err = errors.New("limit exceeded") //nolint:revive // limit.Err is its whole name
+var Err = errors.New("limit exceeded")
 
 // Errorf returns an error that wraps Err.
 func Errorf(format string, args ...any) error {

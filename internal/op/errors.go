@@ -95,7 +95,7 @@ func Recovered(value any) error {
 	return fmt.Errorf("%w: %v", ErrInternal, value)
 }
 
-// RecoverInto, when deferred, turns a refusal or a fault of ours into an error.
+// RecoverInto turns a refusal or a fault of ours into an error. It must be deferred.
 func RecoverInto(err *error) {
 	if value := recover(); value != nil {
 		*err = Recovered(value)

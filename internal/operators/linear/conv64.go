@@ -22,7 +22,7 @@ func convolve64(c *op.Context, e exact) {
 		size := e.g.h.Size * e.g.w.Size
 		for item := lo; item < hi; item++ {
 			sample, group := item/e.groups, item%e.groups
-			for pair := 0; pair < outputs*inputs; pair++ {
+			for pair := range outputs * inputs {
 				weights := e.filter[(group*outputs*inputs+pair)*size:][:size]
 				e.addPlane(c, sample, group*inputs+pair%inputs, group*outputs+pair/inputs, weights)
 			}
