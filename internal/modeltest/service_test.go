@@ -13,6 +13,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/native"
 	"github.com/tholepin/thole/tensor"
 )
@@ -80,6 +81,12 @@ func TestARunCancelledAtAnyMomentLeavesTheModelUsable(t *testing.T) {
 	}
 }
 
+// inUse leaves out the pool's scratch memory, which earlier tests have grown.
+func inUse() int64 {
+	op.ReleaseIdle()
+	return memory.InUse()
+}
+
 func TestMemoryLevelsOffOverThousandsOfSizes(t *testing.T) {
 	if testing.Short() {
 		t.Skip("left out by -short")
@@ -91,7 +98,7 @@ func TestMemoryLevelsOffOverThousandsOfSizes(t *testing.T) {
 
 func checkMemory(t *testing.T, backend string) {
 	const heights, widths, early = 25, 80, 200
-	before := memory.InUse()
+	before := inUse()
 	model := load(t, classifier, thole.WithBackend(backend))
 	var settled int64
 	for i := range heights * widths {
@@ -99,22 +106,22 @@ func checkMemory(t *testing.T, backend string) {
 		n := i * 777 % (heights * widths)
 		run(t, model, pattern(1, 3, 57-n/widths, 88-n%widths)(t))
 		if i == early {
-			settled = memory.InUse() - before
+			settled = inUse() - before
 		}
 	}
-	assert.LessOrEqual(t, memory.InUse()-before, settled*11/10, "bytes after all sizes, against those after %d", early)
+	assert.LessOrEqual(t, inUse()-before, settled*11/10, "bytes after all sizes, against those after %d", early)
 	runtime.KeepAlive(model)
 }
 
 func TestCloseGivesBackTheWeightsAndLeavesTheOutputs(t *testing.T) {
 	input := pattern(1, 3, 32, 32)(t)
 	want := run(t, load(t, detector), input)
-	before := memory.InUse()
+	before := inUse()
 	for range 4 {
 		model := load(t, detector) // The test's clean-up keeps it reachable.
 		got := run(t, model, input)
 		require.NoError(t, model.Close())
 		assert.Equal(t, want.Bytes(), got.Bytes())
 	}
-	assert.Less(t, memory.InUse(), before+6<<20, "each model has 2.4 MB of weights")
+	assert.Less(t, inUse(), before+6<<20, "each model has 2.4 MB of weights")
 }

@@ -43,6 +43,9 @@ func NewContext(kernels *kernel.Table) *Context {
 // idle holds the contexts between requests. There are no more of them than the pool has tokens.
 var idle = memory.Spares[Context]{Expires: true, Discard: (*Context).free}
 
+// ReleaseIdle lets go of the idle contexts now, so that a measure of memory does not see them expire.
+func ReleaseIdle() { idle.Clear() }
+
 // Borrow starts a request: it waits for one of the pool's tokens and returns a reused context, in
 // which Parallel uses up to threads goroutines, or all of the pool's if threads is 0.
 // The caller must call Return.
