@@ -3,13 +3,15 @@
 
 enum { MAX_TILE_ROWS = 8, MAX_PANEL_COLS = MAX_PANEL_VECTORS * LANES };
 
-// panel is the product of a block of rows with one panel. Its columns are whole vectors, and it always has a bias.
+// panel is the product of a block of rows with one panel. It always has a bias.
 // Running tiles moves a, c and the residual on to the next row.
 struct panel {
   const float *a, *b;
   float *c;
   const int32_t *taps, *taps_end;
   ptrdiff_t a_row, c_row, run;
+  // last_lanes is the columns in the last vector. Without cheap masks that is always whole.
+  ptrdiff_t last_lanes;
   // A tile fetches, this many bytes past its place in B, some lines of the next panel, which may have to come from
   // memory. The tile after it fetches the lines after those.
   uintptr_t ahead;
@@ -69,11 +71,21 @@ INLINE void multiply_four(vec *sums, const int rows, const int vectors, const fl
 #endif
 }
 
+// lanes_of returns the columns in vector j of a tile.
+INLINE ptrdiff_t lanes_of(const int j, const int vectors, ptrdiff_t last_lanes) {
+  return CHEAP_MASKS && j == vectors - 1 ? last_lanes : LANES;
+}
+
+INLINE vec load_columns(const float *row, const int j, const int vectors, ptrdiff_t last_lanes) {
+  return v_load_n(row + j * LANES, lanes_of(j, vectors, last_lanes));
+}
+
 // add_tile returns the row after those that it added.
-INLINE const float *add_tile(vec *sums, const int rows, const int vectors, const float *terms, ptrdiff_t row) {
+INLINE const float *add_tile(vec *sums, const int rows, const int vectors, ptrdiff_t last_lanes, const float *terms,
+                             ptrdiff_t row) {
   UNROLL for (int i = 0; i < rows; i++) {
     UNROLL for (int j = 0; j < vectors; j++) {
-      sums[i * vectors + j] = v_add(sums[i * vectors + j], v_load(terms + j * LANES));
+      sums[i * vectors + j] = v_add(sums[i * vectors + j], load_columns(terms, j, vectors, last_lanes));
     }
     terms = step_row(terms, row);
   }
@@ -128,23 +140,26 @@ INLINE void multiply_taps(vec *sums, const int rows, const int vectors, const st
   }
 }
 
-INLINE void finish_tile(vec *sums, const int rows, const int vectors, struct panel *p) {
+INLINE void finish_tile(vec *sums, const int rows, const int vectors, ptrdiff_t last_lanes, struct panel *p) {
   struct thole_epilogue *e = &p->epilogue;
   const ptrdiff_t c_row = p->c_row;
   if (e->residual) {
-    e->residual = add_tile(sums, rows, vectors, e->residual, c_row);
+    e->residual = add_tile(sums, rows, vectors, last_lanes, e->residual, c_row);
   }
   activate_cheaply(sums, rows * vectors, e);
   if (e->scale) {
     UNROLL for (int j = 0; j < vectors; j++) {
-      const vec scale = v_load(e->scale + j * LANES), shift = v_load(e->shift + j * LANES);
+      const vec scale = load_columns(e->scale, j, vectors, last_lanes);
+      const vec shift = load_columns(e->shift, j, vectors, last_lanes);
       UNROLL for (int i = 0; i < rows; i++) { sums[i * vectors + j] = v_fma(sums[i * vectors + j], scale, shift); }
     }
   }
   float *c = p->c;
   free_registers();
   UNROLL for (int i = 0; i < rows; i++) {
-    UNROLL for (int j = 0; j < vectors; j++) { v_store(c + j * LANES, sums[i * vectors + j]); }
+    UNROLL for (int j = 0; j < vectors; j++) {
+      v_store_n(c + j * LANES, sums[i * vectors + j], lanes_of(j, vectors, last_lanes));
+    }
     c = (float *)step_row(c, c_row);
   }
   p->c = c;
@@ -152,9 +167,12 @@ INLINE void finish_tile(vec *sums, const int rows, const int vectors, struct pan
 
 // gemm_tiles computes count tiles. Mobile layers are so shallow that every instruction outside the inner loop shows.
 INLINE void gemm_tiles(struct panel *p, const int rows, const int vectors, const bool plain, ptrdiff_t count) {
+  const ptrdiff_t last_lanes = p->last_lanes;
   do {
     vec sums[MAX_TILE_ROWS * MAX_PANEL_VECTORS];
-    UNROLL for (int i = 0; i < rows * vectors; i++) { sums[i] = v_load(p->epilogue.bias + i % vectors * LANES); }
+    UNROLL for (int i = 0; i < rows * vectors; i++) {
+      sums[i] = load_columns(p->epilogue.bias, i % vectors, vectors, last_lanes);
+    }
     if (p->fetches_rows) {
       fetch_tile(p->c, rows, vectors, p->c_row);
       if (p->epilogue.residual) {
@@ -167,7 +185,7 @@ INLINE void gemm_tiles(struct panel *p, const int rows, const int vectors, const
       multiply_fours(sums, rows, vectors, a, -p->run, p->b, p->ahead);
     } else {
       if (p->accumulate) {
-        add_tile(sums, rows, vectors, p->c, p->c_row);
+        add_tile(sums, rows, vectors, last_lanes, p->c, p->c_row);
       }
       multiply_taps(sums, rows, vectors, p);
       p->a = step_row(p->a, rows * p->a_row);
@@ -175,7 +193,7 @@ INLINE void gemm_tiles(struct panel *p, const int rows, const int vectors, const
     p->ahead += 64;
     free_registers();
 
-    finish_tile(sums, rows, vectors, p);
+    finish_tile(sums, rows, vectors, last_lanes, p);
   } while (--count > 0);
 }
 
@@ -186,7 +204,7 @@ NOINLINE void wide_row(struct panel *p, ptrdiff_t panel_step) {
   vec sums[WIDE_VECTORS];
   UNROLL for (int i = 0; i < WIDE_VECTORS; i++) { sums[i] = v_load(p->epilogue.bias + i * LANES); }
   if (p->accumulate) {
-    add_tile(sums, 1, WIDE_VECTORS, p->c, 0);
+    add_tile(sums, 1, WIDE_VECTORS, LANES, p->c, 0);
   }
   const float *b = p->b;
   for (const float *a = p->a, *end = a + p->run; a < end; a++, b += PANEL_VECTORS * LANES) {
@@ -199,7 +217,7 @@ NOINLINE void wide_row(struct panel *p, ptrdiff_t panel_step) {
       sums[i] = v_accumulate(sums[i], v_load(weights), x);
     }
   }
-  finish_tile(sums, 1, WIDE_VECTORS, p);
+  finish_tile(sums, 1, WIDE_VECTORS, LANES, p);
 }
 
 // Each width of panel gets a function for plain full tiles, and one for all others.
@@ -273,7 +291,7 @@ INLINE const float *widen(float *wide, const float *src, ptrdiff_t rows, ptrdiff
 
 INLINE const float *advance(const float *p, ptrdiff_t by) { return p ? p + by : NULL; }
 
-// A panel that ends inside a vector is computed in padded copies, so that tiles need no masks.
+// Without cheap masks, a panel that ends inside a vector is computed in padded copies.
 NOINLINE void run_ragged_panel(const struct panel *p, ptrdiff_t rows, ptrdiff_t cols) {
   enum { BAND = 48 };
   _Alignas(vec) float c[BAND * MAX_PANEL_COLS], residual[BAND * MAX_PANEL_COLS];
@@ -313,8 +331,9 @@ static void gemm_block(const struct thole_gemm *g, struct panel *p, ptrdiff_t ba
     if (rows == 1 && !g->tap_count && panel_cols(last) == PANEL_VECTORS * LANES) {
       cols = WIDE_VECTORS * LANES;
       wide_row(p, width * g->b_depth);
-    } else if (cols == width) {
-      run_panel(p, rows, cols);
+    } else if (CHEAP_MASKS || cols == width) {
+      p->last_lanes = cols - (width - LANES);
+      run_panel(p, rows, width);
     } else {
       run_ragged_panel(p, rows, cols);
     }
