@@ -3,6 +3,15 @@
 
 enum { MAX_TILE_ROWS = 8, MAX_PANEL_COLS = MAX_PANEL_VECTORS * LANES };
 
+// fetcher walks through the next panel of B, which may have to come from memory, while the tiles of this one run. Its
+// step spreads that evenly over them, as far as a line at a time allows.
+struct fetcher {
+  uintptr_t next, step;
+};
+
+// FETCHES is the steps that a fetcher takes for each four rows of B, so that four to six tiles can fetch a whole panel.
+#define FETCHES(vectors) ((vectors)*LANES < 32 ? 1 : (vectors)*LANES / 16)
+
 // panel is the product of a block of rows with one panel. It always has a bias.
 // Running tiles moves a, c and the residual on to the next row.
 struct panel {
@@ -12,9 +21,7 @@ struct panel {
   ptrdiff_t a_row, c_row, run;
   // last_lanes is the columns in the last vector. Without cheap masks that is always whole.
   ptrdiff_t last_lanes;
-  // A tile fetches, this many bytes past its place in B, some lines of the next panel, which may have to come from
-  // memory. The tile after it fetches the lines after those.
-  uintptr_t ahead;
+  struct fetcher ahead;
   bool accumulate;
   // plain is set if the depth is a single run of whole fours, and nothing is accumulated.
   bool plain;
@@ -107,9 +114,14 @@ INLINE const float *point_at_rows(const float **a, const int rows, const float *
 
 // multiply_fours adds the terms from k, which is negative, up to 0. It returns the place in B after them.
 INLINE const float *multiply_fours(vec *sums, const int rows, const int vectors, const float *const *a, ptrdiff_t k,
-                                   const float *b, uintptr_t ahead) {
+                                   const float *b, struct fetcher *ahead) {
+  const int fetches = FETCHES(vectors);
   do {
-    prefetch((uintptr_t)b + ahead);
+    UNROLL for (int i = 0; i < fetches; i++) {
+      prefetch(ahead->next);
+      ahead->next += ahead->step;
+      OPAQUE(ahead->next);
+    }
     multiply_four(sums, rows, vectors, a, k, b);
     b += 4 * vectors * LANES;
     OPAQUE(b);
@@ -118,7 +130,7 @@ INLINE const float *multiply_fours(vec *sums, const int rows, const int vectors,
   return b;
 }
 
-INLINE void multiply_taps(vec *sums, const int rows, const int vectors, const struct panel *p) {
+INLINE void multiply_taps(vec *sums, const int rows, const int vectors, const struct panel *p, struct fetcher *ahead) {
   const float *a[MAX_TILE_ROWS], *b = p->b;
   if (p->run == 1) {
     point_at_rows(a, rows, p->a, p->a_row);
@@ -131,7 +143,7 @@ INLINE void multiply_taps(vec *sums, const int rows, const int vectors, const st
   for (const int32_t *tap = p->taps; tap < p->taps_end; tap++) {
     point_at_rows(a, rows, p->a + *tap + fours, p->a_row);
     if (fours > 0) {
-      b = multiply_fours(sums, rows, vectors, a, -fours, b, p->ahead);
+      b = multiply_fours(sums, rows, vectors, a, -fours, b, ahead);
     }
     for (ptrdiff_t k = 0; k < p->run - fours; k++, b += vectors * LANES) {
       multiply_one(sums, rows, vectors, a, k, b);
@@ -179,18 +191,19 @@ INLINE void gemm_tiles(struct panel *p, const int rows, const int vectors, const
         fetch_tile(p->epilogue.residual, rows, vectors, p->c_row);
       }
     }
+    struct fetcher ahead = p->ahead;
     if (plain) {
       const float *a[MAX_TILE_ROWS];
       p->a = step_row(point_at_rows(a, rows, p->a + p->run, p->a_row), -p->run);
-      multiply_fours(sums, rows, vectors, a, -p->run, p->b, p->ahead);
+      multiply_fours(sums, rows, vectors, a, -p->run, p->b, &ahead);
     } else {
       if (p->accumulate) {
         add_tile(sums, rows, vectors, last_lanes, p->c, p->c_row);
       }
-      multiply_taps(sums, rows, vectors, p);
+      multiply_taps(sums, rows, vectors, p, &ahead);
       p->a = step_row(p->a, rows * p->a_row);
     }
-    p->ahead += 64;
+    p->ahead.next = ahead.next;
     free_registers();
 
     finish_tile(sums, rows, vectors, last_lanes, p);
@@ -252,9 +265,11 @@ DEFINE_TILES(4)
 
 // A much shorter tile has too few chains to hide their latency, so where it can, a remainder is made up by
 // shortening several tiles by one row each.
-INLINE void run_tiles(struct panel *p, size_t rows, const size_t height, void plain(struct panel *, ptrdiff_t),
+INLINE void run_tiles(struct panel *p, size_t rows, const int vectors, void plain(struct panel *, ptrdiff_t),
                       void any(struct panel *, ptrdiff_t, ptrdiff_t)) {
-  const size_t tiles = (rows + height - 1) / height;
+  const size_t height = TILE_ROWS(vectors), tiles = (rows + height - 1) / height;
+  const size_t bytes_per_fetch = 4 * sizeof(vec) * (size_t)vectors / FETCHES(vectors);
+  p->ahead.step = bytes_per_fetch >= tiles * CACHE_LINE ? CACHE_LINE : (bytes_per_fetch + tiles - 1) / tiles;
   size_t taller = height, shorter = tiles * height - rows;
   while (shorter >= tiles) {
     taller--, shorter -= tiles;
@@ -271,13 +286,13 @@ INLINE void run_tiles(struct panel *p, size_t rows, const size_t height, void pl
 
 INLINE void run_panel(struct panel *p, ptrdiff_t rows, ptrdiff_t cols) {
   if (cols == 3 * LANES) {
-    run_tiles(p, (size_t)rows, TILE_ROWS(3), plain_tiles_3, any_tiles_3);
+    run_tiles(p, (size_t)rows, 3, plain_tiles_3, any_tiles_3);
   } else if (cols == 2 * LANES) {
-    run_tiles(p, (size_t)rows, TILE_ROWS(2), plain_tiles_2, any_tiles_2);
+    run_tiles(p, (size_t)rows, 2, plain_tiles_2, any_tiles_2);
   } else if (cols == LANES) {
-    run_tiles(p, (size_t)rows, TILE_ROWS(1), plain_tiles_1, any_tiles_1);
+    run_tiles(p, (size_t)rows, 1, plain_tiles_1, any_tiles_1);
   } else {
-    run_tiles(p, (size_t)rows, TILE_ROWS(4), plain_tiles_4, any_tiles_4);
+    run_tiles(p, (size_t)rows, 4, plain_tiles_4, any_tiles_4);
   }
 }
 
@@ -320,7 +335,7 @@ static void gemm_block(const struct thole_gemm *g, struct panel *p, ptrdiff_t ba
     const ptrdiff_t width = whole_vectors(cols), offset = batch * g->c_batch + row * g->c_row + col;
     p->a = g->a + batch * g->a_batch + row * g->a_row;
     p->b = g->b + batch * g->b_batch + col * g->b_depth + g->b_first * width;
-    p->ahead = (uintptr_t)(width * g->b_depth) * sizeof(float);
+    p->ahead.next = (uintptr_t)step_row(p->b, width * g->b_depth);
     p->c = g->c + offset;
     p->epilogue.residual = advance(e->residual, offset);
     p->epilogue.bias = e->bias ? e->bias + col : no_bias;
