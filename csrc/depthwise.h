@@ -6,7 +6,18 @@ struct depthwise_row {
   const struct thole_depthwise *args;
   const float *src, *weights;  // at the first such row
   ptrdiff_t tap_rows, src_step, offset;
+  // A tile strides through its inputs, which the hardware's prefetcher cannot follow. So in a map too large for the L2
+  // cache, each vector of channels fetches this many tiles' worth of the rows that the next row of outputs adds.
+  ptrdiff_t fetches;
+  uintptr_t ahead;
 };
+
+INLINE void fetch_next_rows(struct depthwise_row *r) {
+  enum { LINES = (DEPTHWISE_TILE * sizeof(vec) + CACHE_LINE - 1) / CACHE_LINE };
+  for (ptrdiff_t i = 0; i < r->fetches; i++, r->ahead += DEPTHWISE_TILE * sizeof(vec)) {
+    UNROLL for (int line = 0; line < LINES; line++) { prefetch(r->ahead + (uintptr_t)line * CACHE_LINE); }
+  }
+}
 
 INLINE void add_column(vec *sums, const vec *weights, const int width, const int stride, const int column, vec input) {
   UNROLL for (int i = DEPTHWISE_TILE - 1; i >= 0; i--) {
@@ -39,7 +50,7 @@ INLINE void add_tap_row(vec *sums, const vec *weights, const int width, const in
 
 // depthwise_tile computes used outputs from x on. Unless the tile is whole, only the input columns
 // whose bits are set in present are read.
-INLINE void depthwise_tile(const struct depthwise_row *r, const int width, const int stride, const bool whole,
+INLINE void depthwise_tile(struct depthwise_row *r, const int width, const int stride, const bool whole,
                            ptrdiff_t x, ptrdiff_t used, uint32_t present) {
   enum { TILE = DEPTHWISE_TILE, MAX_WIDTH = 5 };
   const struct thole_depthwise *d = r->args;
@@ -48,6 +59,7 @@ INLINE void depthwise_tile(const struct depthwise_row *r, const int width, const
     // Without cheap masks, the last vector overlaps the one before it.
     const ptrdiff_t channel = CHEAP_MASKS ? next : least(next, channels - LANES);
     const ptrdiff_t lanes = CHEAP_MASKS ? least(channels - next, LANES) : LANES;
+    fetch_next_rows(r);
     vec sums[TILE];
     const vec bias = load_bias(&d->epilogue, channel, lanes);
     UNROLL for (int i = 0; i < TILE; i++) { sums[i] = bias; }
@@ -66,7 +78,7 @@ INLINE void depthwise_tile(const struct depthwise_row *r, const int width, const
   }
 }
 
-INLINE void depthwise_tiles(const struct depthwise_row row, const int width, const int stride) {
+INLINE void depthwise_tiles(struct depthwise_row row, const int width, const int stride) {
   const struct thole_window *w = &row.args->window;
   for (ptrdiff_t x = 0; x < w->out_w; x += DEPTHWISE_TILE) {
     const ptrdiff_t used = least(w->out_w - x, DEPTHWISE_TILE), span = (used - 1) * stride + width;
@@ -141,6 +153,7 @@ NOINLINE void depthwise_any(const struct depthwise_row *r) {
 }
 
 static void depthwise(const struct thole_depthwise *d) {
+  enum { LARGE_MAP = 192 << 10 };
   const struct thole_window *w = &d->window;
   void (*run)(const struct depthwise_row *) = depthwise_any;
   if (w->dilation_w == 1 && w->stride_w <= 2 && (CHEAP_MASKS || w->channels >= LANES)) {
@@ -161,6 +174,10 @@ static void depthwise(const struct thole_depthwise *d) {
       row.src = d->src + (top + first * w->dilation_h) * in_row;
       row.weights = d->weights + first * w->kernel_w * w->channels;
       row.tap_rows = end - first;
+    }
+    if (w->in_h * in_row >= LARGE_MAP) {
+      row.fetches = least(w->stride_h, 2) * w->stride_w;
+      row.ahead = (uintptr_t)step_row(d->src, (top + w->kernel_h) * in_row);
     }
     run(&row);
   }
