@@ -146,4 +146,17 @@ static void conjugate(const struct thole_conj *c) {
   stream_pattern(c->dst, true, c->src, c->bytes, signs);
 }
 
-static void fill(const struct thole_fill *f) { stream_pattern(f->dst, false, NULL, f->bytes, f->pattern); }
+static void fill(const struct thole_fill *f) {
+  uint8_t *dst = f->dst;
+  ptrdiff_t done = 0;
+#ifdef HAS_STRING_STORE
+  enum { LONG_FILL = 32 << 10 };
+  uint64_t words[PATTERN_BYTES / sizeof(uint64_t)];
+  memcpy(words, f->pattern, PATTERN_BYTES);
+  if (f->bytes >= LONG_FILL && words[0] == words[1] && (uintptr_t)dst % sizeof(uint64_t) == 0) {
+    done = f->bytes / PATTERN_BYTES * PATTERN_BYTES;
+    store_words(dst, words[0], (size_t)done / sizeof(uint64_t));
+  }
+#endif
+  stream_pattern(dst + done, false, NULL, f->bytes - done, f->pattern);
+}

@@ -12,6 +12,14 @@ INLINE float_mode flush_denormals(void) {
 
 INLINE void restore_mode(float_mode saved) { _mm_setcsr(saved); }
 
+#ifdef __x86_64__
+#define HAS_STRING_STORE
+// store_words writes whole cache lines without first reading them, which vector stores cannot. It is slow to start.
+INLINE void store_words(void *dst, uint64_t word, size_t count) {
+  __asm__ volatile("rep stosq" : "+D"(dst), "+c"(count) : "a"(word) : "memory");
+}
+#endif
+
 enum { TRANSPOSE_BLOCK = 8 };
 
 // Loading halves from two rows does the crossing of 128-bit lanes, which is the slow shuffle.

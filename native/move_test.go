@@ -126,16 +126,18 @@ func testConj(tr *trial) {
 }
 
 func testFill(tr *trial) {
-	test := func(_, size int) {
+	test := func(period, size int) {
 		f := kernel.Fill{Dst: guarded[byte](tr, size)}
-		for i := range f.Pattern {
+		for i := range period {
 			f.Pattern[i] = byte(tr.between(0, 0xfe))
 		}
+		copy(f.Pattern[period:], f.Pattern[:])
 		call(tr, tr.Fill, f)
 		require.Equal(tr.t, slices.Repeat(f.Pattern[:], size/len(f.Pattern)+1)[:size], f.Dst, "%v", tr)
 	}
-	tr.grid(1, 600, test)
-	for _, size := range []int{8<<10 + 1, 40_003, 5<<20 + 7} {
-		tr.try(func() { test(1, size) })
+	tr.grid(1, 600, func(_, size int) { test(16, size) })
+	for _, size := range []int{8<<10 + 1, 40_000, 40_003, 40_008, 5<<20 + 7} {
+		tr.try(func() { test(16, size) })
+		tr.try(func() { test(8, size) })
 	}
 }
