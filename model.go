@@ -13,6 +13,9 @@ import (
 	"github.com/tholepin/thole/tensor"
 )
 
+// mostIdle bounds the requests that a burst of callers leaves behind.
+const mostIdle = 256
+
 // Model is a loaded model. Its methods are safe to call from any number of goroutines.
 type Model struct {
 	inputs, outputs []TensorInfo
@@ -21,10 +24,12 @@ type Model struct {
 	// slab has weights that the engine points to. Nothing that a caller gets may point into it.
 	slab memory.Slab
 
+	// One lock covers all of these, because locking is much of the time that a tiny model takes.
 	mu      sync.Mutex
 	engine  *engine.Engine // nil once closed
-	idle    memory.Spares[request]
-	running sync.WaitGroup
+	idle    []*request
+	running int
+	drained chan struct{} // made by Close, and closed when nothing runs
 }
 
 // Inputs describes the model's inputs, in the order of the file.
@@ -95,9 +100,17 @@ func (m *Model) Profile(ctx context.Context, inputs map[string]*tensor.Tensor) (
 func (m *Model) Close() error {
 	m.mu.Lock()
 	closed := m.engine
-	m.engine = nil
+	if closed != nil {
+		m.engine, m.idle, m.drained = nil, nil, make(chan struct{})
+		if m.running == 0 {
+			close(m.drained)
+		}
+	}
+	drained := m.drained
 	m.mu.Unlock()
-	m.running.Wait()
+	if drained != nil {
+		<-drained
+	}
 	if closed != nil {
 		closed.Release()
 		m.slab.Free()
@@ -108,13 +121,9 @@ func (m *Model) Close() error {
 func (m *Model) serve(ctx context.Context, inputs map[string]*tensor.Tensor, outputs []*tensor.Tensor,
 	run func(*engine.Engine, *op.Context, *request) error,
 ) error {
-	e := m.admit()
+	e, r := m.admit()
 	if e == nil {
 		return ErrClosed
-	}
-	r := m.idle.Take()
-	if r == nil {
-		r = newRequest(m)
 	}
 	defer m.dismiss(r)
 	if err := r.open(inputs, outputs); err != nil {
@@ -131,17 +140,31 @@ func (m *Model) serve(ctx context.Context, inputs map[string]*tensor.Tensor, out
 }
 
 // admit counts a request as running. It returns nil if the model is closed.
-func (m *Model) admit() *engine.Engine {
+func (m *Model) admit() (*engine.Engine, *request) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.engine != nil {
-		m.running.Add(1)
+	if m.engine == nil {
+		return nil, nil
 	}
-	return m.engine
+	m.running++
+	last := len(m.idle) - 1
+	if last < 0 {
+		return m.engine, newRequest(m)
+	}
+	r := m.idle[last]
+	m.idle = m.idle[:last]
+	return m.engine, r
 }
 
 func (m *Model) dismiss(r *request) {
 	r.close()
-	m.idle.Put(r)
-	m.running.Done()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.running--
+	switch {
+	case m.engine != nil && len(m.idle) < mostIdle:
+		m.idle = append(m.idle, r)
+	case m.engine == nil && m.running == 0:
+		close(m.drained)
+	}
 }
