@@ -50,8 +50,8 @@ INLINE void add_tap_row(vec *sums, const vec *weights, const int width, const in
 
 // depthwise_tile computes used outputs from x on. Unless the tile is whole, only the input columns
 // whose bits are set in present are read.
-INLINE void depthwise_tile(struct depthwise_row *r, const int width, const int stride, const bool whole,
-                           ptrdiff_t x, ptrdiff_t used, uint32_t present) {
+INLINE void depthwise_tile(struct depthwise_row *r, const int width, const int stride, const bool whole, ptrdiff_t x,
+                           ptrdiff_t used, uint32_t present) {
   enum { TILE = DEPTHWISE_TILE, MAX_WIDTH = 5 };
   const struct thole_depthwise *d = r->args;
   const ptrdiff_t channels = d->window.channels, left = (x * stride - d->window.pad_left) * channels;
