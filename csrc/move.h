@@ -125,10 +125,8 @@ INLINE void stream_pattern(uint8_t *dst, const bool flip, const uint8_t *src, pt
     dst[i] = repeated[i % PATTERN_BYTES] ^ (flip ? src[i] : 0);
   }
   const vec bits = load_bytes(repeated + i % PATTERN_BYTES);
-  // Where each load is a whole line, enough of them are in flight already, and fetching ahead only slows them.
-  const int fetched = flip && sizeof(vec) < CACHE_LINE ? 4 * VECTOR_BYTES : 0;
   for (; i + 4 * VECTOR_BYTES <= bytes; i += 4 * VECTOR_BYTES) {
-    UNROLL for (int j = 0; j < fetched; j += CACHE_LINE) {
+    UNROLL for (int j = 0; flip && j < 4 * VECTOR_BYTES; j += CACHE_LINE) {
       prefetch((uintptr_t)(src + i + j) + STREAM_AHEAD), prefetch((uintptr_t)(dst + i + j) + STREAM_AHEAD);
     }
     vec x[4];
