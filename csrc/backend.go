@@ -87,7 +87,7 @@ func (b backend) gemm(g kernel.Gemm) {
 	C.call_gemm(C.int(b), C.struct_thole_gemm{
 		a: floats(g.A), b: floats(g.B), c: floats(g.C), taps: ints(g.Taps), tap_count: size(len(g.Taps)),
 		rows: size(g.Rows), cols: size(g.Cols), a_row: size(g.ARow), c_row: size(g.CRow),
-		run: size(g.Run), b_depth: size(g.BDepth), b_first: size(g.BFirst),
+		run: size(g.Run), b_depth: size(g.BDepth), b_first: size(g.BFirst), b_ahead: size(g.BAhead),
 		batch: size(g.Batch), a_batch: size(g.ABatch), b_batch: size(g.BBatch), c_batch: size(g.CBatch),
 		accumulate: C.bool(g.Accumulate), epilogue: epilogue(&g.Epilogue),
 	})

@@ -3,7 +3,7 @@
 
 enum { MAX_TILE_ROWS = 8, MAX_PANEL_COLS = MAX_PANEL_VECTORS * LANES };
 
-// fetcher walks through the next panel of B, which may have to come from memory, while the tiles of this one run. Its
+// fetcher walks through a later part of B, which may have to come from memory, while the tiles of this panel run. Its
 // step spreads that evenly over them, as far as a line at a time allows.
 struct fetcher {
   uintptr_t next, step;
@@ -335,7 +335,7 @@ static void gemm_block(const struct thole_gemm *g, struct panel *p, ptrdiff_t ba
     const ptrdiff_t width = whole_vectors(cols), offset = batch * g->c_batch + row * g->c_row + col;
     p->a = g->a + batch * g->a_batch + row * g->a_row;
     p->b = g->b + batch * g->b_batch + col * g->b_depth + g->b_first * width;
-    p->ahead.next = (uintptr_t)step_row(p->b, width * g->b_depth);
+    p->ahead.next = (uintptr_t)step_row(p->b, width * (g->b_ahead ? g->b_ahead : g->b_depth));
     p->c = g->c + offset;
     p->epilogue.residual = advance(e->residual, offset);
     p->epilogue.bias = e->bias ? e->bias + col : no_bias;

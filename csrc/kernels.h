@@ -46,7 +46,7 @@ struct thole_gemm {
   const float *a, *b;
   float *c;
   const int32_t *taps;
-  ptrdiff_t rows, cols, a_row, c_row, tap_count, run, b_depth, b_first;
+  ptrdiff_t rows, cols, a_row, c_row, tap_count, run, b_depth, b_first, b_ahead;
   ptrdiff_t batch, a_batch, b_batch, c_batch;
   bool accumulate;
   struct thole_epilogue epilogue;

@@ -46,6 +46,9 @@ func (t *Table) Pack(p Pack) {
 // one at A[i*ARow] if there are no taps. That describes a convolution's window as well as a matrix.
 // B is a range of whole panels of a matrix that was packed with a depth of BDepth, and the product
 // uses its rows from BFirst on. With Accumulate, the sum starts from the value in C.
+//
+// BAhead is a hint: while a panel is in use, what lies that many of its rows further on is fetched.
+// 0 means BDepth, which is the same rows of the next panel.
 type Gemm struct {
 	A, B, C    []float32
 	Rows, Cols int
@@ -54,6 +57,7 @@ type Gemm struct {
 	Run        int
 	BDepth     int
 	BFirst     int
+	BAhead     int
 	Accumulate bool
 	Epilogue   Epilogue
 	Batch      int // 0 means 1
@@ -72,6 +76,7 @@ func (t *Table) Gemm(g Gemm) {
 	need("Gemm.C", len(g.C), g.Cols, rows, batch)
 	g.Epilogue.check(g.Cols, rows, batch)
 	require(g.Run > 0, "Gemm needs a depth")
+	require(0 <= g.BAhead && g.BAhead <= len(g.B), "Gemm fetches too far ahead")
 	need("Gemm.A", len(g.A), g.Run, axis{2, greatest(g.Taps)}, axis{g.Rows, g.ARow}, axis{g.Batch, g.ABatch})
 	need("Gemm.BDepth", g.BDepth, g.Run, axis{2, g.BFirst}, axis{max(len(g.Taps), 1), g.Run})
 	need("Gemm.B", len(g.B), g.BDepth, axis{t.PackedCols(g.Cols), g.BDepth}, axis{g.Batch, g.BBatch})

@@ -48,6 +48,8 @@ type blocking struct {
 	Product
 	blocks, units       int
 	unitRows, depthStep int
+	// large is set if all of B passes each unit of rows.
+	large bool
 }
 
 // Multiply computes the product.
@@ -76,8 +78,8 @@ func Multiply(c *op.Context, p Product) {
 	b.Lines = max(p.Lines, 1)
 	rows := b.Lines * p.Rows
 	b.blocks = memory.CeilDiv(b.depthStep*p.Cols, blockElements)
-	large := b.blocks > 1 && p.Rows > fewRows/2 && p.Lines <= 1 && p.Packed != nil && p.Rows > largeElements/p.Depth
-	if large {
+	b.large = b.blocks > 1 && p.Rows > fewRows/2 && p.Lines <= 1 && p.Packed != nil && p.Rows > largeElements/p.Depth
+	if b.large {
 		b.blocks, b.unitRows = 1, 2*rowUnit
 	}
 	switch {
@@ -86,7 +88,7 @@ func Multiply(c *op.Context, p Product) {
 	case p.Packed != nil:
 		b.units = max(p.Rows/b.unitRows, 1)
 	}
-	if rows < p.Cols && !large || b.units == 1 {
+	if rows < p.Cols && !b.large || b.units == 1 {
 		// B is the larger operand, so it is the one that threads should not both read.
 		b.blocks = memory.CeilDiv(b.blocks, c.Threads()) * c.Threads()
 	}
@@ -136,12 +138,25 @@ func (p *Product) depthStep() int {
 	return run * memory.CeilDiv(p.Depth/run, memory.CeilDiv(p.Depth, maxDepth))
 }
 
+// fetchDistance returns Gemm.BAhead for the depths [first, last) of a block. A deep block is finished before the
+// next one begins, so it fetches its own next part: the next block's would be evicted before its turn.
+func (b *blocking) fetchDistance(first, last, panels int) int {
+	switch {
+	case b.large || b.depthStep == b.Depth:
+		return b.Depth
+	case last < b.Depth:
+		return last - first
+	}
+	return panels*b.Depth - first
+}
+
 // run computes the units [lo, hi) of one block of columns.
 func (b *blocking) run(c *op.Context, block, lo, hi int) {
 	defer c.Release(c.Mark())
 	k := c.Kernels
 	panels := k.Panels(b.Cols)
-	first, end := k.PanelStart(panels*block/b.blocks, b.Cols), k.PanelStart(panels*(block+1)/b.blocks, b.Cols)
+	firstPanel, endPanel := panels*block/b.blocks, panels*(block+1)/b.blocks
+	first, end := k.PanelStart(firstPanel, b.Cols), k.PanelStart(endPanel, b.Cols)
 	g := kernel.Gemm{Rows: b.Rows, Cols: end - first, ARow: b.A.Row, CRow: b.CRow, BDepth: b.Depth}
 	if b.Packed != nil {
 		g.B = b.Packed[first*b.Depth:]
@@ -169,6 +184,7 @@ func (b *blocking) run(c *op.Context, block, lo, hi int) {
 			g.A, g.Run = b.A.Data[aStart+g.BFirst:], last-g.BFirst
 		}
 		g.Accumulate = b.Accumulate || g.BFirst > 0
+		g.BAhead = b.fetchDistance(g.BFirst, last, endPanel-firstPanel)
 		if last == b.Depth {
 			g.Epilogue = b.Epilogue.From(first, cStart)
 		}

@@ -182,6 +182,34 @@ func TestProductsAreRightAndTheSameAtAnyThreadCount(t *testing.T) {
 	}
 }
 
+func TestADeepProductFetchesWhatItReadsSoon(t *testing.T) {
+	const soon = 256 << 10 // elements of B, which is a megabyte
+	// Places are counted from the end of B, so they are negative inside it.
+	type part struct{ start, fetched, size int }
+	for _, kernels := range kernel.Usable() {
+		var guard memory.Guard
+		var parts []part
+		width, spy := kernels.PanelWidth(), *kernels
+		spy.Funcs.Gemm = func(g kernel.Gemm) {
+			for col := 0; col < g.Cols; col += width {
+				start := col*g.BDepth + g.BFirst*width - len(g.B)
+				parts = append(parts, part{start, start + g.BAhead*width, g.Run * width})
+			}
+		}
+		newProblem(size{rows: 8, depth: 20_000, cols: 384}, packed, &guard).multiply(t, &spy, 1, true)
+		guard.Free()
+
+		require.NotEmpty(t, parts)
+		for i, p := range parts {
+			wait := slices.IndexFunc(parts[i:], func(later part) bool { return later.start == p.fetched })
+			if wait < 0 {
+				require.GreaterOrEqual(t, p.fetched, 0, "%s: part %d fetches what is never read", kernels.Name, i)
+			}
+			require.Less(t, wait*p.size, soon, "%s: part %d", kernels.Name, i)
+		}
+	}
+}
+
 func TestPackingInPlaceEqualsPacking(t *testing.T) {
 	const depth = 19
 	for _, kernels := range kernel.Usable() {
