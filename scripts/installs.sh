@@ -4,6 +4,7 @@
 #   scripts/installs.sh FOLDER
 #
 # FOLDER is what scripts/dist.sh made. The module comes from a git repository of the working tree's files.
+# Once the checkout's dependencies are downloaded, nothing uses the network.
 set -euo pipefail
 
 dist=$(realpath "${1:?usage: scripts/installs.sh FOLDER}")
@@ -27,6 +28,7 @@ run_digits() { "$1" run "$root/examples/digits/model" -i "x=$root/examples/digit
 
 mkdir "$work/source" "$work/program"
 cd "$root"
+"$go" mod download
 git ls-files -z --cached --others --exclude-standard | tar -c --null -T - --ignore-failed-read | tar -x -C "$work/source"
 cd "$work/source"
 export GIT_CONFIG_GLOBAL=$work/gitconfig
@@ -35,10 +37,11 @@ git config --global user.email ''
 git config --global "url.file://$work/source.insteadOf" "https://$module"
 git init -q -b main && git add -A && git commit -q -m Snapshot && git tag "$version"
 
-# A module cache of its own keeps the made-up version out of the real one, which still serves the dependencies.
-GOPROXY=file://$("$go" env GOMODCACHE)/cache/download,$("$go" env GOPROXY)
-export GOPROXY GOMODCACHE=$work/modules GOPRIVATE=${module%/*} GOFLAGS='-trimpath -modcacherw' GOWORK=off
-export GIT_ALLOW_PROTOCOL=file THOLE_BACKEND=
+# A module cache of its own keeps the made-up version out of the real one, which is the only source of dependencies.
+# Their sums were checked on the way into it. Thole alone comes from git, which may only read files.
+GOPROXY=file://$("$go" env GOMODCACHE)/cache/download
+export GOPROXY GONOPROXY=$module GOSUMDB=off GIT_ALLOW_PROTOCOL=file GOMODCACHE=$work/modules
+export GOFLAGS='-trimpath -modcacherw' GOWORK=off THOLE_BACKEND=
 
 cd "$dist"
 sha256sum --check --quiet SHA256SUMS
