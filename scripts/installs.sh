@@ -64,7 +64,11 @@ cp -R "$root"/scripts/testdata/embedded/main.go "$root"/examples/digits/{model,d
 "$go" mod edit -go=1.21
 "$go" get "$module@$version" . 2>"$work/log" || { cat "$work/log" >&2 && exit 1; }
 for mode in readonly vendor; do
-  [[ $mode != vendor ]] || "$go" mod vendor
+  if [[ $mode == vendor ]]; then
+    "$go" mod vendor
+    # With -trimpath the build cache would supply the earlier build, and hide a header that vendoring left out.
+    GOFLAGS+=' -trimpath=false'
+  fi
   for cgo in 1 0; do
     CGO_ENABLED=$cgo "$go" build -mod=$mode -o "$work/bin/embedded"
     want=$backend
