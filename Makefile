@@ -16,7 +16,7 @@ export THOLE_PADDLE2 := $(abspath $(PADDLE2))
 export THOLE_PADDLE3 := $(abspath $(PADDLE3))
 
 .PHONY: test lint test-c fuzz bench bench-peers ocr-check spark-check fixtures differential zoo docs clean
-.PHONY: cross dist installs emulate test-arm warnings neon
+.PHONY: cross dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
 
@@ -134,6 +134,14 @@ warnings-%:
 	CC='$(if $(filter gcc-%,$*),$(machine)-linux-gnu-gcc,clang --target=$(machine)-linux-gnu)' cmake -S . -B build/$@ \
 		-DTHOLE_TESTS=OFF -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=$(machine)
 	cmake --build build/$@ --parallel 2
+
+# Fails if an aligned vector move survives csrc/mingw.h. Debian's MinGW is patched to emit none, so Linux's GCC stands in.
+mingw: mingw-avx2 mingw-avx512
+mingw-%:
+	mkdir -p build
+	x86_64-linux-gnu-gcc -O2 -std=c11 -D__MINGW64__ -c csrc/$*.c -o build/$@.o
+	x86_64-linux-gnu-objdump -d build/$@.o > build/$@.txt
+	! grep -E -m 5 'vmov(ap|dqa|nt)' build/$@.txt
 
 # Models NEON's inner loops with llvm-mca, and fails if one spills or is too slow. ARGS=--help lists the options.
 neon:

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "kernels.h"
+#include "mingw.h"
 
 // An INLINE function is a template: its const int and const bool parameters are constants at each
 // call, so its UNROLL loops unroll fully and its arrays of vectors live in registers.
