@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs the binaries that scripts/cross.sh built, with the manual and the licences of all that they link.
+# Packs the binaries that scripts/cross.sh built, with the manual, the examples and the licences of all that they link.
 #
 #   scripts/dist.sh BINARIES FOLDER [OS/ARCH...]
 #
@@ -12,6 +12,7 @@ binaries=$(realpath "${1:?$usage}")
 folder=$(realpath -m "${2:?$usage}")
 shift 2
 (($#)) || set -- "$binaries"/*-*
+: "${1:?there are no binaries in $binaries}"
 cd "$(dirname "$0")/.."
 
 go=${GO:-go}
@@ -43,20 +44,19 @@ gather_licences() {
 }
 
 mkdir -p "$folder"
-archives=()
 for target in "$@"; do
   target=${target#"$binaries"/}
   name=thole-${target/\//-}
   mkdir "$stage/$name"
-  cp -R "$binaries/${target/\//-}"/. LICENSE README.md docs "$stage/$name"
+  cp -R "$binaries/${target/\//-}"/. "$stage/$name"
+  cp -R --parents LICENSE README.md CONTRIBUTING.md bench/README.md docs examples "$stage/$name"
   gather_licences "$stage/$name"/thole* "$stage/$name/licenses"
   if [[ $target == windows* ]]; then
-    archives+=("$name.zip")
     (cd "$stage" && "${PYTHON:-python3}" -m zipfile -c "$folder/$name.zip" "$name")
   else
-    archives+=("$name.tar.gz")
     tar -czf "$folder/$name.tar.gz" -C "$stage" --sort=name --owner=0 --group=0 --numeric-owner "$name"
   fi
 done
 cd "$folder"
-sha256sum "${archives[@]:?there are no binaries in $binaries}" | tee SHA256SUMS
+# Archives that an earlier run left are summed too, or a check of the folder would pass over them.
+sha256sum thole-*.tar.gz thole-*.zip | tee SHA256SUMS

@@ -24,7 +24,7 @@ expect() {
 
 field() { "$1" version | awk -v name="$2" '$1 == name { print $2 }'; }
 
-run_digits() { "$1" run "$root/examples/digits/model" -i "x=$root/examples/digits/digits.npy" -o "$2"; }
+run_digits() { "$1" run "$name/examples/digits/model" -i "x=$name/examples/digits/digits.npy" -o "$2"; }
 
 mkdir "$work/source" "$work/program"
 cd "$root"
@@ -45,6 +45,7 @@ export GOFLAGS='-trimpath -modcacherw' GOWORK=off THOLE_BACKEND=
 
 cd "$dist"
 sha256sum --check --quiet SHA256SUMS
+expect 'archives with a sum' "$(find . -name 'thole-*' | wc -l)" "$(wc -l <SHA256SUMS)"
 name=thole-linux-$("$go" env GOHOSTARCH)
 tar -xzf "$name.tar.gz" -C "$work"
 cd "$work"
