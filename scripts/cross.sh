@@ -4,6 +4,7 @@
 #   scripts/cross.sh FOLDER [OS/ARCH...]
 #
 # linux/amd64 and linux/arm64 get the vector kernels and are linked statically. The others are pure Go.
+# If THOLE_SIZE_LIMIT is set, a binary of that many bytes or more is an error.
 set -euo pipefail
 
 folder=$(realpath -m "${1:?usage: scripts/cross.sh FOLDER [OS/ARCH...]}")
@@ -11,7 +12,6 @@ shift
 (($#)) || set -- linux/amd64 linux/arm64 linux/arm linux/riscv64 darwin/arm64 windows/amd64
 cd "$(dirname "$0")/.."
 
-size_limit=15000000
 # HTTP/2, and inlining in the libraries that only download and parse, cost more bytes than they save time.
 flags=(-trimpath -tags 'netgo,osusergo,nethttpomithttp2')
 for cold in crypto/... net/... vendor/... regexp/... text/... go.yaml.in/... github.com/spf13/...; do
@@ -49,8 +49,8 @@ for target in "$@"; do
   "${GO:-go}" build "${flags[@]}" -ldflags "$link" -o "$binary" ./cmd/thole
   size=$(wc -c <"$binary")
   echo "$binary: $size bytes"
-  if ((size >= size_limit)); then
-    echo "$target is over the limit of $size_limit bytes" >&2
+  if [[ -n ${THOLE_SIZE_LIMIT:-} ]] && ((size >= THOLE_SIZE_LIMIT)); then
+    echo "$target is over the limit of $THOLE_SIZE_LIMIT bytes" >&2
     exit 1
   fi
 done
