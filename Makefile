@@ -117,7 +117,7 @@ installs: dist
 
 # Runs the binaries on emulated CPUs. ARGS=-short needs only linux/amd64 and linux/arm64.
 emulate: cross
-	THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/emulated $(ARGS)
+	THOLE_REQUIRE_TESTDATA=1 THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/emulated $(ARGS)
 
 # The tests in PACKAGES on 32-bit ARM, without cgo and with it.
 test-arm: export GOARCH = arm
