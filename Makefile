@@ -92,7 +92,7 @@ zoo: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	rm -rf build/zoo
 	$(PADDLE3) -m scripts.zoo build/zoo $(ARGS)
 	$(PADDLE2) -m scripts.zoo build/zoo $(ARGS)
-	THOLE_ZOO=$(abspath build/zoo) $(GO) test -count=1 ./internal/zoo
+	THOLE_ZOO=$(abspath build/zoo) $(GO) test -count=1 ./internal/e2e/zoo
 
 # Runs examples/spark on two Spark workers on loopback, and kills one on the way. It needs Java 17.
 spark-check: $(VENVS)/spark/installed
@@ -117,7 +117,7 @@ installs: dist
 
 # Runs the binaries on emulated CPUs. ARGS=-short needs only linux/amd64 and linux/arm64.
 emulate: cross
-	THOLE_REQUIRE_TESTDATA=1 THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/emulated $(ARGS)
+	THOLE_REQUIRE_TESTDATA=1 THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/e2e/emulated $(ARGS)
 
 # The tests in PACKAGES on 32-bit ARM, without cgo and with it.
 test-arm: export GOARCH = arm

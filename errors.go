@@ -3,10 +3,10 @@ package thole
 import (
 	"errors"
 
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/format"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/limit"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/paddle"
 )
 
 // The kinds of error, for [errors.Is].
@@ -26,7 +26,7 @@ var (
 // FileError is a model file that is missing, damaged or of the wrong kind.
 // Its field Path names the file, and Err is the cause, such as [io/fs.ErrNotExist].
 // Look for it as a *FileError.
-type FileError = paddle.FileError
+type FileError = format.FileError
 
 // UnsupportedError is a model that uses operators which Thole lacks.
 // Its field Operators lists them all, by their names in the file.

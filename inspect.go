@@ -4,9 +4,10 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/tholepin/thole/internal/format"
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/paddle"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -36,16 +37,16 @@ type Summary struct {
 // Inspect describes the model at path, which is as for [Load]. It needs no weights. Of the
 // options, only [WithLimits] has an effect.
 func Inspect(path string, options ...Option) (*Summary, error) {
-	return inspect(paddle.FromOS(path), options)
+	return inspect(format.FromOS(path), options)
 }
 
 // InspectFS is [Inspect] in a file system.
 func InspectFS(fsys fs.FS, path string, options ...Option) (*Summary, error) {
-	return inspect(paddle.FromFS(fsys, path), options)
+	return inspect(format.FromFS(fsys, path), options)
 }
 
-func inspect(source paddle.Source, options []Option) (_ *Summary, err error) {
-	defer op.RecoverInto(&err)
+func inspect(source format.Source, options []Option) (_ *Summary, err error) {
+	defer compute.RecoverInto(&err)
 	chosen, err := settingsOf(options)
 	if err != nil {
 		return nil, err

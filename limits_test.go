@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/memory"
-	pir "github.com/tholepin/thole/internal/pirtest"
+	"github.com/tholepin/thole/internal/base/memory"
+	pir "github.com/tholepin/thole/internal/testing/pirtest"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -6,12 +6,14 @@ import (
 	"os"
 
 	"github.com/tholepin/thole/internal/engine"
+	"github.com/tholepin/thole/internal/format"
+	_ "github.com/tholepin/thole/internal/format/readers" // registers the readers
 	"github.com/tholepin/thole/internal/kernel"
+	_ "github.com/tholepin/thole/internal/kernel/backends" // registers the backends
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	_ "github.com/tholepin/thole/internal/operators" // registers the operators
-	"github.com/tholepin/thole/internal/paddle"
 	"github.com/tholepin/thole/internal/passes"
-	_ "github.com/tholepin/thole/native" // registers the backends
 )
 
 // guardVariable, set to 1, makes models that are loaded afterwards run between guard pages.
@@ -20,22 +22,22 @@ const guardVariable = "THOLE_GUARD"
 // Load reads a model and prepares it to run. The path is a model's folder or its graph file:
 // a .pdmodel, a __model__, or Paddle 3's .json.
 func Load(path string, options ...Option) (*Model, error) {
-	return load(paddle.FromOS(path), options)
+	return load(format.FromOS(path), options)
 }
 
 // LoadFS is [Load] from a file system, such as an [embed.FS].
 func LoadFS(fsys fs.FS, path string, options ...Option) (*Model, error) {
-	return load(paddle.FromFS(fsys, path), options)
+	return load(format.FromFS(fsys, path), options)
 }
 
-func load(source paddle.Source, options []Option) (_ *Model, err error) {
+func load(source format.Source, options []Option) (_ *Model, err error) {
 	model := new(Model)
 	defer func() {
 		if err != nil {
 			model.slab.Free()
 		}
 	}()
-	defer op.RecoverInto(&err)
+	defer compute.RecoverInto(&err)
 	chosen, err := settingsOf(options)
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func load(source paddle.Source, options []Option) (_ *Model, err error) {
 }
 
 func (m *Model) optimize(program *op.Program, memory int64) error {
-	c, err := op.Borrow(context.Background(), m.kernels, m.threads)
+	c, err := compute.Borrow(context.Background(), m.kernels, m.threads)
 	if err != nil {
 		return err
 	}

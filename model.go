@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/engine"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -59,7 +59,7 @@ func (m *Model) RunInto(ctx context.Context, inputs map[string]*tensor.Tensor, o
 	if len(outputs) != len(m.outputs) {
 		return fmt.Errorf("%w: the model has %d outputs, but there is room for %d", ErrInput, len(m.outputs), len(outputs))
 	}
-	return m.serve(ctx, inputs, outputs, func(e *engine.Engine, c *op.Context, r *request) error {
+	return m.serve(ctx, inputs, outputs, func(e *engine.Engine, c *compute.Context, r *request) error {
 		return e.Run(c, r.args, r)
 	})
 }
@@ -81,7 +81,7 @@ type Step struct {
 // Profile runs the model once, drops the outputs, and reports each step in the order of running.
 func (m *Model) Profile(ctx context.Context, inputs map[string]*tensor.Tensor) ([]Step, error) {
 	var timings []engine.Timing
-	err := m.serve(ctx, inputs, make([]*tensor.Tensor, len(m.outputs)), func(e *engine.Engine, c *op.Context, r *request) (err error) {
+	err := m.serve(ctx, inputs, make([]*tensor.Tensor, len(m.outputs)), func(e *engine.Engine, c *compute.Context, r *request) (err error) {
 		timings, err = e.Profile(c, r.args, r)
 		return err
 	})
@@ -119,7 +119,7 @@ func (m *Model) Close() error {
 }
 
 func (m *Model) serve(ctx context.Context, inputs map[string]*tensor.Tensor, outputs []*tensor.Tensor,
-	run func(*engine.Engine, *op.Context, *request) error,
+	run func(*engine.Engine, *compute.Context, *request) error,
 ) error {
 	e, r := m.admit()
 	if e == nil {
@@ -129,7 +129,7 @@ func (m *Model) serve(ctx context.Context, inputs map[string]*tensor.Tensor, out
 	if err := r.open(inputs, outputs); err != nil {
 		return err
 	}
-	c, err := op.Borrow(ctx, m.kernels, m.threads)
+	c, err := compute.Borrow(ctx, m.kernels, m.threads)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package thole
 import (
 	"fmt"
 
-	"github.com/tholepin/thole/internal/limit"
+	"github.com/tholepin/thole/internal/base/limit"
 )
 
 // Option changes how a model is loaded and run. A nil one changes nothing.

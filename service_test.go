@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/memory"
-	pir "github.com/tholepin/thole/internal/pirtest"
+	"github.com/tholepin/thole/internal/base/memory"
+	pir "github.com/tholepin/thole/internal/testing/pirtest"
 	"github.com/tholepin/thole/internal/timing"
 	"github.com/tholepin/thole/native"
 	"github.com/tholepin/thole/tensor"
@@ -74,7 +74,7 @@ func TestNothingButTheParkedPoolOutlivesAModel(t *testing.T) {
 		return strings.Split(string(all[:runtime.Stack(all, true)]), "\n\n")
 	}
 	isParked := func(stack string) bool {
-		return strings.Contains(stack, "[chan receive") && strings.Contains(stack, "internal/workers.")
+		return strings.Contains(stack, "[chan receive") && strings.Contains(stack, "internal/base/workers.")
 	}
 	before := len(slices.DeleteFunc(stacks(), isParked))
 	model := load(t, digits)

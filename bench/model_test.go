@@ -10,8 +10,8 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/bench/internal/work"
-	"github.com/tholepin/thole/internal/seeded"
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/seeded"
+	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/internal/timing"
 	"github.com/tholepin/thole/tensor"
 )

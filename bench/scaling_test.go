@@ -9,7 +9,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/bench/internal/work"
-	pir "github.com/tholepin/thole/internal/pirtest"
+	pir "github.com/tholepin/thole/internal/testing/pirtest"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/tholepin/thole/internal/atomicfile"
+	"github.com/tholepin/thole/internal/base/atomicfile"
 )
 
 // layoutVersion names the folder of the layout that docs/hub.md describes. Every later release

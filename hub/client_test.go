@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/hubtest"
+	"github.com/tholepin/thole/internal/testing/hubtest"
 )
 
 const token = "hf_0123456789secret"

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tholepin/thole/internal/atomicfile"
+	"github.com/tholepin/thole/internal/base/atomicfile"
 )
 
 // download fetches files of one commit into folder, and checks each.

@@ -13,6 +13,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tholepin/thole/internal/format"
+	_ "github.com/tholepin/thole/internal/format/readers" // registers the readers
 )
 
 // snapshot is a model at one commit. The cache stores it as JSON.
@@ -72,14 +75,10 @@ func (f file) isIntact(folder string) bool {
 // maxTextBytes is far above any config or dictionary. A larger text is a data set.
 const maxTextBytes = 16 << 20
 
-// foreignExtensions are those of files that cannot be a parameter of a Fluid model.
-var foreignExtensions = strings.Fields(`.md .json .py .ipynb .pdf .csv .txt .png .jpg .jpeg .gif .webp .mp4 .wav .zip .tar .gz .tgz
-	.pdparams .pdopt .nb .onnx .safetensors .bin .pt .pth .ckpt .h5 .msgpack .gguf`)
-
 // modelFiles picks the graphs at the top of a repository, their weights, and the configs,
 // dictionaries and labels beside them.
 func modelFiles(all []file) ([]file, error) {
-	listed := map[string]bool{}
+	listed := fileNames{}
 	for _, f := range all {
 		listed[f.Name] = true
 	}
@@ -87,20 +86,16 @@ func modelFiles(all []file) ([]file, error) {
 	var nested string
 	var filePerParameter bool
 	for _, f := range all {
-		extension := path.Ext(f.Name)
-		weights := strings.TrimSuffix(f.Name, extension) + ".pdiparams"
-		folder, base := path.Split(f.Name)
-		isFluid := base == "__model__" || base == "model"
-		switch isGraph := isFluid || base == "inference.json" || extension == ".pdmodel" || extension == ".json" && listed[weights]; {
-		case !isGraph:
-		case folder != "":
+		switch {
+		case !format.IsGraph(listed, f.Name):
+		case strings.Contains(f.Name, "/"):
 			nested = f.Name
 		default:
 			needed[f.Name] = true
-			combined := []string{weights, "__params__", "params"}
-			if i := slices.IndexFunc(combined, func(name string) bool { return listed[name] }); i >= 0 {
+			combined, scattered := format.WeightFiles(listed, f.Name)
+			if i := slices.IndexFunc(combined, listed.IsFile); i >= 0 {
 				needed[combined[i]] = true
-			} else if isFluid {
+			} else if scattered {
 				filePerParameter = true
 			}
 		}
@@ -109,12 +104,19 @@ func modelFiles(all []file) ([]file, error) {
 	case len(needed) == 0 && nested != "":
 		return nil, fmt.Errorf("%w: the repository has Paddle models only in folders, such as %.200q; download one and give its path", ErrNotFound, nested)
 	case len(needed) == 0:
-		return nil, fmt.Errorf("%w: the repository holds no Paddle graph (inference.json, *.pdmodel or __model__)", ErrNotFound)
+		return nil, fmt.Errorf("%w: the repository holds no %s", ErrNotFound, format.WantedGraphs)
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(f file) bool {
 		extension := strings.ToLower(path.Ext(f.Name))
 		isText := slices.Contains([]string{".yml", ".yaml", ".txt"}, extension) && !strings.Contains(f.Name, "/") && f.Size <= maxTextBytes
-		isParameter := filePerParameter && !slices.Contains(foreignExtensions, extension)
+		isParameter := filePerParameter && format.MayBeParameter(f.Name)
 		return strings.HasPrefix(f.Name, ".") || !needed[f.Name] && !isText && !isParameter
 	}), nil
 }
+
+// fileNames is the names of a repository's files, whose contents are not at hand.
+type fileNames map[string]bool
+
+func (l fileNames) IsFile(name string) bool { return l[name] }
+
+func (fileNames) Head(string) []byte { return nil }

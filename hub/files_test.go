@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tholepin/thole/internal/hubtest"
+	"github.com/tholepin/thole/internal/testing/hubtest"
 )
 
 func TestBadNames(t *testing.T) {

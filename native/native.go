@@ -6,8 +6,8 @@
 package native
 
 import (
-	_ "github.com/tholepin/thole/csrc" // It registers the backends that are in C.
 	"github.com/tholepin/thole/internal/kernel"
+	_ "github.com/tholepin/thole/internal/kernel/backends" // It registers the backends that are in C.
 )
 
 // Backends returns the names of the backends that this build can run on this CPU, best first.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/vision"
 )
 

@@ -5,10 +5,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/textbox"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/textbox"
 )
 
 // desk is the working memory of one goroutine.
@@ -23,7 +23,7 @@ type desk struct {
 }
 
 // turn returns a turned copy of a crop, in the buffer that does not hold it.
-func (d *desk) turn(c *op.Context, crop *raster.RGB, orientation raster.Orientation) *raster.RGB {
+func (d *desk) turn(c *compute.Context, crop *raster.RGB, orientation raster.Orientation) *raster.RGB {
 	turned := &d.crops[0]
 	if turned == crop {
 		turned = &d.crops[1]

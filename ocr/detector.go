@@ -5,12 +5,12 @@ import (
 	"context"
 	"image"
 
-	"github.com/tholepin/thole/internal/contour"
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
-	"github.com/tholepin/thole/internal/textbox"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/contour"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
+	"github.com/tholepin/thole/internal/pipeline/textbox"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -56,7 +56,7 @@ func (det *detector) find(ctx context.Context, d *desk, picture *raster.RGB) (bo
 	if err != nil {
 		return nil, err
 	}
-	err = raster.Do(ctx, 1, func(*op.Context) error {
+	err = raster.Do(ctx, 1, func(*compute.Context) error {
 		boxes = d.boxes.Find(probabilities, settings, picture.Bounds().Size())
 		textbox.Sort(boxes)
 		return nil
@@ -79,7 +79,7 @@ func (det *detector) survey(ctx context.Context, d *desk, picture *raster.RGB, s
 func (det *detector) surveyTiles(ctx context.Context, d *desk, picture *raster.RGB, size image.Point, place image.Rectangle, tiles []tile) (contour.Map, error) {
 	whole := contour.Map{Values: make([]float32, place.Dx()*place.Dy()), Width: place.Dx(), Height: place.Dy()}
 	scaled := &d.crops[0]
-	err := raster.Do(ctx, det.threads, func(c *op.Context) error {
+	err := raster.Do(ctx, det.threads, func(c *compute.Context) error {
 		scaled.Reset(size.X, size.Y)
 		raster.Resize(c, scaled.Sub(place), picture, det.filter)
 		if place.Size() != size {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tholepin/thole/internal/modeldir"
-	"github.com/tholepin/thole/internal/textfile"
+	"github.com/tholepin/thole/internal/base/textfile"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
 )
 
 // dictionary is a recogniser's characters, and what messages call them.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/textfile"
+	"github.com/tholepin/thole/internal/base/textfile"
 )
 
 // letters stands for the toy recogniser's digits.

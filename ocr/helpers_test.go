@@ -14,7 +14,7 @@ import (
 	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
 
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/vision"
 )
 

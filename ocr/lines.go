@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/textbox"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/textbox"
 )
 
 // A crop that is at least this many times as high as it is wide is a column of text.
@@ -90,7 +90,7 @@ func cut(ctx context.Context, d *desk, picture *raster.RGB, box textbox.Box) (*r
 		quad[i] = [2]float64{float64(corner.X), float64(corner.Y)}
 	}
 	crop, size := &d.crops[0], cropSize(box)
-	err := raster.Do(ctx, 1, func(c *op.Context) error {
+	err := raster.Do(ctx, 1, func(c *compute.Context) error {
 		crop.Reset(size.X, size.Y)
 		raster.Warp(c, crop, picture, quad)
 		if float64(size.Y) >= columnAspect*float64(size.X) {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
-	"github.com/tholepin/thole/internal/hubtest"
-	"github.com/tholepin/thole/internal/seeded"
-	"github.com/tholepin/thole/internal/textbox"
+	"github.com/tholepin/thole/internal/pipeline/textbox"
+	"github.com/tholepin/thole/internal/testing/hubtest"
+	"github.com/tholepin/thole/internal/testing/seeded"
 )
 
 func loaded(t testing.TB, path string) *thole.Model {

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/modeldir"
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -105,7 +105,7 @@ func (n *network) run(ctx context.Context, d *desk, picture *raster.RGB, size im
 	if outputs[0], err = tensor.New(values[offset:], expected...); err != nil {
 		return nil, nil, err
 	}
-	err = raster.Do(ctx, n.threads, func(c *op.Context) error {
+	err = raster.Do(ctx, n.threads, func(c *compute.Context) error {
 		if picture.Bounds().Size() != size {
 			d.scaled.Reset(size.X, size.Y)
 			raster.Resize(c, &d.scaled, picture, n.filter)

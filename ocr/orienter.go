@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
 
 // The inputs of the two kinds of classifier. That of PaddleOCR 2 is often declared otherwise.
@@ -70,7 +70,7 @@ func (o *orienter) upright(ctx context.Context, d *desk, crop *raster.RGB) (*ras
 		err = o.wrongOutput(shape)
 	}
 	if err == nil && scores[o.upsideDown] > o.sure {
-		err = raster.Do(ctx, 1, func(c *op.Context) error {
+		err = raster.Do(ctx, 1, func(c *compute.Context) error {
 			crop = d.turn(c, crop, raster.HalfTurn)
 			return nil
 		})

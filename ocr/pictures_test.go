@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/picture/raster"
 )
 
 var (

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/polygon"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/polygon"
+	"github.com/tholepin/thole/internal/testing/testenv"
 )
 
 // The expected results here are those in PaddleOCR's and FastDeploy's docs.

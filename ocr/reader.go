@@ -9,11 +9,11 @@ import (
 	"sync"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/imagefile"
-	"github.com/tholepin/thole/internal/modeldir"
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/workers"
+	"github.com/tholepin/thole/internal/base/workers"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/decode"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
 )
 
 // Line is one line of text.
@@ -109,7 +109,7 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
 	var lines []Line
 	err := r.serve(ctx, func(d *desk) error {
 		var picture *raster.RGB
-		err := raster.Do(ctx, r.threads, func(c *op.Context) (err error) {
+		err := raster.Do(ctx, r.threads, func(c *compute.Context) (err error) {
 			picture, err = raster.Convert(c, &d.page, img)
 			return err
 		})
@@ -134,7 +134,7 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
 func (r *Reader) ReadBytes(ctx context.Context, data []byte) ([]Page, error) {
 	var pages []Page
 	err := r.serve(ctx, func(d *desk) error {
-		for picture, err := range imagefile.Pages(data, r.maxPixels) {
+		for picture, err := range decode.Pages(data, r.maxPixels) {
 			if err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/picture/raster"
 )
 
 func TestThreadsDoNotChangeTheResult(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -148,7 +148,7 @@ func (r *recognizer) scan(ctx context.Context, d *desk, crop *raster.RGB) (pitch
 		r.slack.Store(int32((count+1)*r.stride - 1 - canvas))
 	}
 	d.classes = slices.Grow(d.classes[:0], count)[:count]
-	err = raster.Do(ctx, 1, func(*op.Context) error {
+	err = raster.Do(ctx, 1, func(*compute.Context) error {
 		r.kernels.Arg(kernel.Arg{Dst32: d.classes, Src: scores, Lines: kernel.Lines{Count: count, Len: classes, Stride: classes}, Max: true})
 		for i, class := range d.classes {
 			d.steps = append(d.steps, step{class, scores[i*classes+int(class)]})

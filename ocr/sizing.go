@@ -5,7 +5,7 @@ import (
 	"image"
 	"math"
 
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
 
 const (

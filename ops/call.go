@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/graph"
-	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )

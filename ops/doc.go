@@ -13,6 +13,6 @@
 package ops
 
 import (
-	_ "github.com/tholepin/thole/internal/operators" // It registers the operators.
-	_ "github.com/tholepin/thole/native"             // It registers the backends.
+	_ "github.com/tholepin/thole/internal/kernel/backends" // It registers the backends.
+	_ "github.com/tholepin/thole/internal/operators"       // It registers the operators.
 )

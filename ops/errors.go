@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tholepin/thole/internal/limit"
+	"github.com/tholepin/thole/internal/base/limit"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )

@@ -10,10 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/fixture"
+	"github.com/tholepin/thole/internal/format"
+	_ "github.com/tholepin/thole/internal/format/readers" // registers the readers
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/paddle"
+	"github.com/tholepin/thole/internal/testing/fixture"
 	"github.com/tholepin/thole/ops"
 	"github.com/tholepin/thole/tensor"
 )
@@ -25,7 +26,7 @@ func forEachLegacyCase(t *testing.T, families string, visit func(c *fixture.Case
 	for _, path := range paths {
 		for _, c := range must(fixture.Load(path)) {
 			if c.Format == graph.Legacy {
-				visit(c, must(paddle.FromFS(c.FS(), ".").Read()).Main)
+				visit(c, must(format.FromFS(c.FS(), ".").Read()).Main)
 			}
 		}
 	}

@@ -3,10 +3,11 @@ package ops
 import (
 	"context"
 
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/limit"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/core"
 	"github.com/tholepin/thole/internal/operators/linear"
@@ -144,10 +145,10 @@ func (c *typedCall) run(in, out []*op.Tensor) error {
 }
 
 // borrow returns a context with the default backend and every thread. The caller must Return it.
-func borrow(ctx context.Context) (*op.Context, error) {
+func borrow(ctx context.Context) (*compute.Context, error) {
 	kernels, err := kernel.Choose("")
 	if err != nil {
 		return nil, err
 	}
-	return op.Borrow(ctx, kernels, 0)
+	return compute.Borrow(ctx, kernels, 0)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/fixture"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/testing/fixture"
 	"github.com/tholepin/thole/ops"
 	"github.com/tholepin/thole/tensor"
 )

@@ -1,4 +1,4 @@
-"""Writes the files that internal/imagefile is tested on, and the pixels that Pillow or OpenCV reads from them.
+"""Writes the files that internal/picture/decode is tested on, and the pixels that Pillow or OpenCV reads from them.
 
 The archive holds files/NAME, and pages/NAME/N.png for each upright page.
 """
@@ -241,7 +241,7 @@ def read(data: bytes) -> list[Image.Image]:
 
 
 def main() -> None:
-    out = ROOT / "internal" / "imagefile" / "testdata" / "pictures.zip"
+    out = ROOT / "internal/picture/decode" / "testdata" / "pictures.zip"
     out.parent.mkdir(exist_ok=True)
     with zipfile.ZipFile(out, "w") as archive:
         for name, data, *known in (*jpegs(), *pngs(), *webps_and_gifs(), *bmps(), *tiffs(), *faxes()):

@@ -1,4 +1,4 @@
-"""Records what OpenCV and Pillow make of random pictures, for the tests of internal/raster."""
+"""Records what OpenCV and Pillow make of random pictures, for the tests of internal/picture/raster."""
 
 import argparse
 import base64
@@ -113,7 +113,7 @@ def main() -> None:
     cv2.ipp.setUseIPP(False)
     random = np.random.default_rng(0)
     noise = random.integers(-60, 316, (SIDE, SIDE, 3)).clip(0, 255).astype(np.uint8)
-    folder = Path(__file__).parent.parent / "internal/raster/testdata"
+    folder = Path(__file__).parent.parent / "internal/picture/raster/testdata"
     folder.mkdir(exist_ok=True)
     Image.fromarray(noise).save(folder / "noise.png")
     kinds = {"resize": resizes(noise, random, count), "warp": warps(noise, random, count), "jpeg": jpegs(noise)}

@@ -16,7 +16,7 @@ import numpy as np
 import pyclipper
 from numpy.typing import NDArray
 
-FIXTURE = Path(__file__).resolve().parents[1] / "internal/textbox/testdata/opencv.json.gz"
+FIXTURE = Path(__file__).resolve().parents[1] / "internal/pipeline/textbox/testdata/opencv.json.gz"
 THRESHOLD, BOX_THRESHOLD, UNCLIP_RATIO = 0.3, 0.6, 1.5
 
 Array = NDArray[Any]

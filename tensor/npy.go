@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/tholepin/thole/internal/atomicfile"
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/npy"
+	"github.com/tholepin/thole/internal/base/atomicfile"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/format/npy"
 )
 
 // ErrNPY marks data that is not a whole, valid .npy file.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/npy"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/format/npy"
 )
 
 // npyKinds has the letter that, with the size in bytes, names each type in a header.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tholepin/thole/internal/access"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/access"
+	"github.com/tholepin/thole/internal/base/memory"
 )
 
 // The kinds of error in this package, for [errors.Is].

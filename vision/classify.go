@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
 
 var (

@@ -4,22 +4,22 @@ import (
 	"image"
 	"iter"
 
-	"github.com/tholepin/thole/internal/imagefile"
+	"github.com/tholepin/thole/internal/picture/decode"
 )
 
 // DefaultMaxPixels is the default limit on a decoded page. It admits a 200-megapixel photo.
-const DefaultMaxPixels = imagefile.MaxPixels
+const DefaultMaxPixels = decode.MaxPixels
 
 // Every error from decoding wraps one of these.
 var (
 	// ErrFormat marks a file of another kind, such as PDF or HEIC.
-	ErrFormat = imagefile.ErrFormat
+	ErrFormat = decode.ErrFormat
 	// ErrUnsupported marks a variety of a known format that cannot be read.
-	ErrUnsupported = imagefile.ErrUnsupported
+	ErrUnsupported = decode.ErrUnsupported
 	// ErrDamaged marks a file that is malformed or cut short.
-	ErrDamaged = imagefile.ErrDamaged
+	ErrDamaged = decode.ErrDamaged
 	// ErrTooLarge marks a page with more pixels than the limit.
-	ErrTooLarge = imagefile.ErrTooLarge
+	ErrTooLarge = decode.ErrTooLarge
 )
 
 // Decode reads a JPEG, PNG, WebP, BMP or GIF file, or the first page of a TIFF, as the commands do. The
@@ -35,7 +35,7 @@ func Decode(data []byte, maxPixels int) (image.Image, error) {
 // DecodePages is [Decode] for every page of a file, each read when it is asked for. An error ends the sequence.
 func DecodePages(data []byte, maxPixels int) iter.Seq2[image.Image, error] {
 	return func(yield func(image.Image, error) bool) {
-		for page, err := range imagefile.Pages(data, maxPixels) {
+		for page, err := range decode.Pages(data, maxPixels) {
 			if err != nil {
 				yield(nil, err)
 				return

@@ -6,7 +6,7 @@ import (
 	"image"
 	"slices"
 
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 

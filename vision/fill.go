@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -38,7 +38,7 @@ func (r *request) spare() *raster.RGB {
 }
 
 // fill sets a request's inputs and its placement.
-func (in *input) fill(c *op.Context, r *request, source image.Image) error {
+func (in *input) fill(c *compute.Context, r *request, source image.Image) error {
 	r.turn = 0 // The large buffer is always the same one.
 	picture, err := raster.Convert(c, r.spare(), source)
 	if err != nil {
@@ -98,7 +98,7 @@ func (in *input) measure(source recipe.Size) (recipe.Size, error) {
 }
 
 // apply returns the picture after a step, and moves the placement with it.
-func (in *input) apply(c *op.Context, r *request, step recipe.Step, picture *raster.RGB) *raster.RGB {
+func (in *input) apply(c *compute.Context, r *request, step recipe.Step, picture *raster.RGB) *raster.RGB {
 	from, placed := sizeOf(picture), &r.placed
 	to := step.Result(from)
 	margin := image.Pt(to.Width-from.Width, to.Height-from.Height).Div(2)
@@ -146,7 +146,7 @@ func (in *input) padBytes(padded, picture *raster.RGB, size recipe.Size, margin 
 }
 
 // write normalises a picture into the corner of an input, and fills the rest with the padding.
-func (in *input) write(c *op.Context, values []float32, size recipe.Size, picture *raster.RGB) {
+func (in *input) write(c *compute.Context, values []float32, size recipe.Size, picture *raster.RGB) {
 	plane, pixel := size.Width*size.Height, 1
 	if in.channelsLast {
 		plane, pixel = 1, in.channels

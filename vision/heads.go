@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/modeldir"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -13,12 +13,12 @@ import (
 	"sync"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/memory"
-	"github.com/tholepin/thole/internal/modeldir"
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/raster"
-	"github.com/tholepin/thole/internal/recipe"
-	"github.com/tholepin/thole/internal/workers"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/base/workers"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -151,7 +151,7 @@ func run[T any](ctx context.Context, p *pipeline, picture image.Image, read func
 // runEncoded is run for the first page of a file.
 func runEncoded[T any](ctx context.Context, p *pipeline, data []byte, read func(*request) (T, error)) (T, error) {
 	decode := func() (image.Image, error) { return Decode(data, p.maxPixels) }
-	return serve(ctx, p, func() (image.Image, error) { return compute(ctx, decode) }, read)
+	return serve(ctx, p, func() (image.Image, error) { return withToken(ctx, decode) }, read)
 }
 
 // serve is run for a picture that it asks for when its turn has come.
@@ -181,17 +181,17 @@ func serve[T any](ctx context.Context, p *pipeline, get func() (image.Image, err
 		p.idle.Put(r)
 	}()
 
-	if err := raster.Do(ctx, p.threads, func(c *op.Context) error { return p.input.fill(c, r, picture) }); err != nil {
+	if err := raster.Do(ctx, p.threads, func(c *compute.Context) error { return p.input.fill(c, r, picture) }); err != nil {
 		return result, err
 	}
 	if err := p.dir.Model.RunInto(ctx, r.inputs, r.outputs); err != nil {
 		return result, err
 	}
-	return compute(ctx, func() (T, error) { return read(r) })
+	return withToken(ctx, func() (T, error) { return read(r) })
 }
 
-// compute runs work as one of the process's computing threads.
-func compute[T any](ctx context.Context, work func() (T, error)) (result T, err error) {
+// withToken runs work as one of the process's computing threads.
+func withToken[T any](ctx context.Context, work func() (T, error)) (result T, err error) {
 	if err := workers.Acquire(ctx); err != nil {
 		return result, err
 	}

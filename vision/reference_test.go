@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/seeded"
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/seeded"
+	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/vision"
 )
 

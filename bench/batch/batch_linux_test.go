@@ -21,7 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/testenv"
 )
 
 const digits = "../../examples/digits"

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/testenv"
 )
 
 func TestProtocol(t *testing.T) {

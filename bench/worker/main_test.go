@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/fixture"
+	"github.com/tholepin/thole/internal/testing/fixture"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole/internal/batch"
-	"github.com/tholepin/thole/internal/imagefile"
+	"github.com/tholepin/thole/internal/picture/decode"
 )
 
 // imageFlags are the flags of every command that reads pictures.
@@ -30,7 +30,7 @@ func (f *imageFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.resume, "resume", false, "continue the output, if it exists, and try the files that failed again")
 	flags.BoolVar(&f.force, "force", false, "overwrite the output")
 	flags.Var(&f.shard, "shard", "take only share `I/N` of the files, counted from 0")
-	flags.IntVar(&f.maxPixels, "max-pixels", imagefile.MaxPixels, "refuse a page of more than `N` pixels")
+	flags.IntVar(&f.maxPixels, "max-pixels", decode.MaxPixels, "refuse a page of more than `N` pixels")
 	command.MarkFlagsMutuallyExclusive("resume", "force")
 	command.Args = somePaths
 	command.PreRunE = f.check

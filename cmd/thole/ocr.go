@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole/internal/batch"
-	"github.com/tholepin/thole/internal/overlay"
+	"github.com/tholepin/thole/internal/picture/overlay"
 	"github.com/tholepin/thole/ocr"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/hubtest"
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/hubtest"
+	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/ocr"
 )
 

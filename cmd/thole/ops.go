@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tholepin/thole/internal/format/paddle"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/paddle"
 )
 
 // operator is a registry entry as users see it.

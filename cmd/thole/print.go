@@ -6,8 +6,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/tholepin/thole/internal/jsonline"
-	"github.com/tholepin/thole/internal/terminal"
+	"github.com/tholepin/thole/internal/base/jsonline"
+	"github.com/tholepin/thole/internal/base/terminal"
 )
 
 // escape makes text from a model or a user safe to print.

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole/hub"
-	"github.com/tholepin/thole/internal/atomicfile"
+	"github.com/tholepin/thole/internal/base/atomicfile"
 )
 
 func pullCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/hubtest"
+	"github.com/tholepin/thole/internal/testing/hubtest"
 )
 
 const digitsName = "hf:acme/digits"

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/npystream"
+	"github.com/tholepin/thole/internal/batch/npystream"
 	"github.com/tholepin/thole/tensor"
 )
 

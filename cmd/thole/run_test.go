@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/fixture"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/fixture"
+	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole/internal/batch"
-	"github.com/tholepin/thole/internal/modeldir"
-	"github.com/tholepin/thole/internal/overlay"
-	"github.com/tholepin/thole/internal/recipe"
+	"github.com/tholepin/thole/internal/picture/overlay"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
+	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/vision"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tholepin/thole/internal/imagefile"
-	"github.com/tholepin/thole/internal/textfile"
+	"github.com/tholepin/thole/internal/base/textfile"
+	"github.com/tholepin/thole/internal/picture/decode"
 )
 
 // List is the path that stands for the paths in [Job.Stdin].
@@ -131,7 +131,7 @@ func (j *Job) writes(path string) bool {
 
 // isImage is true of a broken link with an image's name, so that it gets an error record.
 func isImage(path string, entry fs.DirEntry) bool {
-	if !imagefile.Named(path) {
+	if !decode.Named(path) {
 		return false
 	}
 	if entry.Type().IsRegular() {

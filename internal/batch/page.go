@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tholepin/thole/internal/atomicfile"
-	"github.com/tholepin/thole/internal/raster"
+	"github.com/tholepin/thole/internal/base/atomicfile"
+	"github.com/tholepin/thole/internal/picture/raster"
 )
 
 // Page is one decoded picture of a file.

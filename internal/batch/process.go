@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tholepin/thole/internal/imagefile"
-	"github.com/tholepin/thole/internal/jsonline"
-	"github.com/tholepin/thole/internal/workers"
+	"github.com/tholepin/thole/internal/base/jsonline"
+	"github.com/tholepin/thole/internal/base/workers"
+	"github.com/tholepin/thole/internal/picture/decode"
 )
 
 const (
@@ -39,7 +39,7 @@ type processor struct {
 func newProcessor(j *Job) *processor {
 	cores := runtime.GOMAXPROCS(0)
 	return &processor{
-		task: j.Task, maxPixels: cmp.Or(j.MaxPixels, imagefile.MaxPixels), cores: cores, pixelsPerCore: pixelsPerCore,
+		task: j.Task, maxPixels: cmp.Or(j.MaxPixels, decode.MaxPixels), cores: cores, pixelsPerCore: pixelsPerCore,
 		bytes: semaphore.NewWeighted(int64(cores) * bytesPerCore), slots: semaphore.NewWeighted(int64(cores)),
 	}
 }
@@ -109,7 +109,7 @@ func (p *processor) file(ctx context.Context, file *fileWork) (err error) {
 			shares, limit = int64(p.cores), p.maxPixels
 		}
 		err := p.decode(ctx, file, shares, limit)
-		if !errors.Is(err, imagefile.ErrTooLarge) || limit == p.maxPixels {
+		if !errors.Is(err, decode.ErrTooLarge) || limit == p.maxPixels {
 			return err
 		}
 	}
@@ -127,7 +127,7 @@ func (p *processor) decode(ctx context.Context, file *fileWork, shares int64, ma
 		return err
 	}
 	index := 0
-	for picture, err := range imagefile.Pages(file.data, maxPixels) {
+	for picture, err := range decode.Pages(file.data, maxPixels) {
 		token.release()
 		if err != nil {
 			return err

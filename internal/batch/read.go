@@ -10,7 +10,7 @@ import (
 	"math"
 	"os"
 
-	"github.com/tholepin/thole/internal/imagefile"
+	"github.com/tholepin/thole/internal/picture/decode"
 )
 
 const (
@@ -62,8 +62,8 @@ func read(path string, size int64) ([]byte, error) {
 }
 
 func startsAsPicture(head []byte) bool {
-	for _, err := range imagefile.Pages(head, 1) {
-		return !errors.Is(err, imagefile.ErrFormat)
+	for _, err := range decode.Pages(head, 1) {
+		return !errors.Is(err, decode.ErrFormat)
 	}
 	return true
 }

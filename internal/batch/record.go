@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/tholepin/thole/internal/jsonline"
+	"github.com/tholepin/thole/internal/base/jsonline"
 )
 
 // fileName starts every record.

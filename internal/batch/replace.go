@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tholepin/thole/internal/atomicfile"
+	"github.com/tholepin/thole/internal/base/atomicfile"
 )
 
 // replace is [atomicfile.Write] for the holder of an output's lock. Its temporary name is fixed, so

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
-	pir "github.com/tholepin/thole/internal/pirtest"
+	pir "github.com/tholepin/thole/internal/testing/pirtest"
 )
 
 const out = "out.jsonl"

@@ -14,8 +14,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tholepin/thole/internal/limit"
-	"github.com/tholepin/thole/internal/paddle"
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/format"
 )
 
 // Settings holds all that affects the records, under names that a user knows, such as "--det".
@@ -70,7 +70,7 @@ func (m Model) MarshalText() ([]byte, error) {
 	files := watchedFS{os.DirFS(folder).(fs.StatFS), map[string]bool{}}
 	// The command has loaded the model already, within the user's limits.
 	widest := limit.Limits{Memory: math.MaxInt64, GraphBytes: math.MaxInt64, Operators: math.MaxInt, Nesting: math.MaxInt}
-	if _, err := paddle.FromFS(files, graph).Within(widest.Resolved()).Read(); err != nil {
+	if _, err := format.FromFS(files, graph).Within(widest.Resolved()).Read(); err != nil {
 		return nil, err
 	}
 	var paths []string

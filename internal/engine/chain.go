@@ -3,7 +3,8 @@ package engine
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -77,7 +78,7 @@ func (ch *chain) trace(needs []rows, windows []window, lo, hi int) {
 	}
 }
 
-func (ch *chain) run(c *op.Context, x *execution) error {
+func (ch *chain) run(c *compute.Context, x *execution) error {
 	type job struct {
 		*chain
 		x       *execution
@@ -90,16 +91,16 @@ func (ch *chain) run(c *op.Context, x *execution) error {
 	for i := range ch.links[:len(ch.links)-1] {
 		elements += ch.links[i].capacity * ch.links[i].row
 	}
-	op.ExpectScratch[float32](c, elements*c.Threads())
+	compute.ExpectScratch[float32](c, elements*c.Threads())
 	for _, at := range ch.seats[:c.Threads()] {
 		at.next = -1
 		for i := range ch.links[:len(ch.links)-1] {
-			at.windows[i].data = op.Scratch[float32](c, ch.links[i].capacity*ch.links[i].row)
+			at.windows[i].data = compute.Scratch[float32](c, ch.links[i].capacity*ch.links[i].row)
 		}
 	}
 	defer ch.release()
 	strips := (ch.last().height + ch.strip - 1) / ch.strip
-	op.Parallel(c, strips, int(min(ch.cost, op.CostWhole)), job{ch, x, c.Threads()}, func(c *op.Context, j *job, lo, hi int) {
+	compute.Parallel(c, strips, int(min(ch.cost, compute.CostWhole)), job{ch, x, c.Threads()}, func(c *compute.Context, j *job, lo, hi int) {
 		// Inside another parallel job there is one cursor, whichever seat that job has given us.
 		at := j.seats[min(c.Seat(), j.threads-1)]
 		for strip := lo; strip < hi; strip++ {
@@ -116,7 +117,7 @@ func (ch *chain) release() {
 	}
 }
 
-func (ch *chain) runStrip(c *op.Context, x *execution, at *cursor, strip int) {
+func (ch *chain) runStrip(c *compute.Context, x *execution, at *cursor, strip int) {
 	if strip != at.next {
 		for i := range at.windows {
 			at.windows[i].rows = rows{}

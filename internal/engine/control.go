@@ -4,8 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tholepin/thole/internal/limit"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -56,7 +57,7 @@ func (steered) ReadsLists() {}
 
 func (steered) Infer(_, _ []*op.Tensor) error { return op.ErrValueDependent }
 
-func (steered) Run(_ *op.Context, _, _ []*op.Tensor) error {
+func (steered) Run(_ *compute.Context, _, _ []*op.Tensor) error {
 	return errors.New("control flow runs only inside a model")
 }
 
@@ -124,7 +125,7 @@ func holds(condition *op.Tensor) (bool, error) {
 // frame is where a control-flow operator runs its bodies.
 type frame struct {
 	parent *runner
-	c      *op.Context
+	c      *compute.Context
 	x      *execution
 	*instruction
 }

@@ -2,8 +2,9 @@
 package engine
 
 import (
-	"github.com/tholepin/thole/internal/limit"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -42,18 +43,18 @@ func New(program *op.Program, options Options) *Engine {
 func (e *Engine) Release() { e.idle.Clear() }
 
 // Run computes the program's results from args and hands them to sink.
-func (e *Engine) Run(c *op.Context, args []*op.Tensor, sink Sink) error {
+func (e *Engine) Run(c *compute.Context, args []*op.Tensor, sink Sink) error {
 	return e.run(c, args, sink, nil)
 }
 
 // Profile is Run, and also returns what each node took, in the order in which they first ran.
-func (e *Engine) Profile(c *op.Context, args []*op.Tensor, sink Sink) ([]Timing, error) {
+func (e *Engine) Profile(c *compute.Context, args []*op.Tensor, sink Sink) ([]Timing, error) {
 	p := new(profile)
 	err := e.run(c, args, sink, p)
 	return p.timings, err
 }
 
-func (e *Engine) run(c *op.Context, args []*op.Tensor, sink Sink, p *profile) (err error) {
+func (e *Engine) run(c *compute.Context, args []*op.Tensor, sink Sink, p *profile) (err error) {
 	if e.options.Guard {
 		c.Guard()
 	}
@@ -64,7 +65,7 @@ func (e *Engine) run(c *op.Context, args []*op.Tensor, sink Sink, p *profile) (e
 	}
 	defer func() {
 		if value := recover(); value != nil {
-			err = op.Recovered(value)
+			err = compute.Recovered(value)
 			s.free()
 			return
 		}

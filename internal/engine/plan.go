@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -80,14 +81,14 @@ func sameHeader(a, b *op.Tensor) bool {
 
 type planner struct {
 	builder
-	c *op.Context
+	c *compute.Context
 	*runner
 	steps []step
 }
 
 // newPlan takes time and memory for its own stretch and the values that cross it, and not for the
 // rest of the code, which may have any number of stops.
-func (r *runner) newPlan(c *op.Context, from entry, args []*op.Tensor) (*plan, error) {
+func (r *runner) newPlan(c *compute.Context, from entry, args []*op.Tensor) (*plan, error) {
 	code := r.code
 	if r.values == nil {
 		r.values = make([]*slot, len(code.constants))

@@ -7,8 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/limit"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -43,7 +44,7 @@ func TestLiveBuffersNeverOverlap(t *testing.T) {
 
 func TestPlansAreReusedAndBounded(t *testing.T) {
 	r := runner{options: &Options{Limits: limit.Limits{}.Resolved()}, code: &code{args: []int{0}, results: []int{0}, constants: []*op.Tensor{nil}, lastRead: []int{0}}}
-	c := op.NewContext(nil)
+	c := compute.NewContext(nil)
 	planFor := func(size int, lod tensor.LoD) *plan {
 		p, err := r.firstPlan(c, []*op.Tensor{{DType: tensor.Float32, Shape: tensor.Shape{size}, LoD: lod}})
 		require.NoError(t, err)

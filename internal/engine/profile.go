@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -68,7 +69,7 @@ func (p *profile) merge(timing Timing) {
 
 // measure runs a step. The parts of a group run on several threads at once, so they share out the
 // group's time in proportion to their own.
-func (p *profile) measure(c *op.Context, x *execution, s *step) error {
+func (p *profile) measure(c *compute.Context, x *execution, s *step) error {
 	started := time.Now()
 	if s.group == nil {
 		defer p.add(s.node, s.args, s.outs, started)

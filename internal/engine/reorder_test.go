@@ -15,7 +15,7 @@ import (
 	"github.com/tholepin/thole/internal/engine"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/nettest"
+	"github.com/tholepin/thole/internal/testing/nettest"
 )
 
 // featureMap is a value and the size that it will have.

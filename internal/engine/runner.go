@@ -3,7 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -39,7 +40,7 @@ type runner struct {
 	numbers []int
 }
 
-func (r *runner) run(c *op.Context, x *execution, args []*op.Tensor, sink Sink) error {
+func (r *runner) run(c *compute.Context, x *execution, args []*op.Tensor, sink Sink) error {
 	defer r.release(c, c.Mark(), c.Claimed())
 	p, err := r.firstPlan(c, args)
 	for err == nil {
@@ -52,7 +53,7 @@ func (r *runner) run(c *op.Context, x *execution, args []*op.Tensor, sink Sink) 
 	return err
 }
 
-func (r *runner) firstPlan(c *op.Context, args []*op.Tensor) (*plan, error) {
+func (r *runner) firstPlan(c *compute.Context, args []*op.Tensor) (*plan, error) {
 	for i, p := range r.plans {
 		if p.fits(args) {
 			copy(r.plans[1:], r.plans[:i])
@@ -67,7 +68,7 @@ func (r *runner) firstPlan(c *op.Context, args []*op.Tensor) (*plan, error) {
 	return p, err
 }
 
-func (r *runner) runPlan(c *op.Context, x *execution, p *plan, args []*op.Tensor, sink Sink) error {
+func (r *runner) runPlan(c *compute.Context, x *execution, p *plan, args []*op.Tensor, sink Sink) error {
 	if len(r.arenas) == len(r.bound) {
 		r.arenas = append(r.arenas, memory.Block{Mappable: x.arenasMade < mostMappable})
 		x.arenasMade++
@@ -96,7 +97,7 @@ func (r *runner) runPlan(c *op.Context, x *execution, p *plan, args []*op.Tensor
 			continue
 		}
 		if x.guard {
-			s.buffer.bind(op.Scratch[byte](c, s.buffer.size))
+			s.buffer.bind(compute.Scratch[byte](c, s.buffer.size))
 			continue
 		}
 		data, err := sink.Accept(i, &s.Tensor)
@@ -120,7 +121,7 @@ func (r *runner) runPlan(c *op.Context, x *execution, p *plan, args []*op.Tensor
 }
 
 // hold counts a plan's own memory until the request ends, since the plan outlasts the runner's run.
-func (r *runner) hold(c *op.Context, p *plan) error {
+func (r *runner) hold(c *compute.Context, p *plan) error {
 	if r.planBytes += p.ownBytes; r.planBytes <= r.counted {
 		return nil
 	}
@@ -130,11 +131,11 @@ func (r *runner) hold(c *op.Context, p *plan) error {
 }
 
 // protect returns data or, when guarding, a copy of it between guard pages.
-func (x *execution) protect(c *op.Context, data []byte) []byte {
+func (x *execution) protect(c *compute.Context, data []byte) []byte {
 	if !x.guard {
 		return data
 	}
-	guarded := op.Scratch[byte](c, len(data))
+	guarded := compute.Scratch[byte](c, len(data))
 	copy(guarded, data)
 	return guarded
 }
@@ -150,7 +151,7 @@ func deliver(sink Sink, result int, s *slot) error {
 }
 
 // passStop runs the instruction at which a plan stopped, and returns the plan for what follows.
-func (r *runner) passStop(c *op.Context, x *execution, s *stop) (*plan, error) {
+func (r *runner) passStop(c *compute.Context, x *execution, s *stop) (*plan, error) {
 	out := s.handed[:len(s.out)]
 	for i, number := range s.out {
 		if number != absent {
@@ -178,7 +179,7 @@ func (r *runner) passStop(c *op.Context, x *execution, s *stop) (*plan, error) {
 }
 
 // release drops every reference to the request's memory.
-func (r *runner) release(c *op.Context, mark op.Mark, claimed int64) {
+func (r *runner) release(c *compute.Context, mark compute.Mark, claimed int64) {
 	for _, p := range r.bound {
 		p.unbind()
 		for _, s := range p.args {

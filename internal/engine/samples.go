@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -212,7 +213,7 @@ func (g *samples) newLane() *lane {
 	return l
 }
 
-func (g *samples) run(c *op.Context, x *execution) error {
+func (g *samples) run(c *compute.Context, x *execution) error {
 	type job struct {
 		*samples
 		x *execution
@@ -231,7 +232,7 @@ func (g *samples) run(c *op.Context, x *execution) error {
 	}
 	g.unclaimed.Store(int64(apart))
 	g.idle.Store(false)
-	op.Parallel(c, apart, op.CostWhole, job{g, x}, func(c *op.Context, j *job, lo, hi int) {
+	compute.Parallel(c, apart, compute.CostWhole, job{g, x}, func(c *compute.Context, j *job, lo, hi int) {
 		j.unclaimed.Add(int64(lo - hi))
 		if err := j.runSamples(c, j.x, c.Seat(), lo, hi); err != nil {
 			failure := err
@@ -257,7 +258,7 @@ func (g *samples) run(c *op.Context, x *execution) error {
 	return g.runSamples(c, x, 0, apart, g.count)
 }
 
-func (g *samples) runSamples(c *op.Context, x *execution, seat, lo, hi int) error {
+func (g *samples) runSamples(c *compute.Context, x *execution, seat, lo, hi int) error {
 	if lo == hi {
 		return nil
 	}
@@ -265,7 +266,7 @@ func (g *samples) runSamples(c *op.Context, x *execution, seat, lo, hi int) erro
 		g.lanes[seat] = g.newLane()
 	}
 	l := g.lanes[seat]
-	l.bind(c, x, op.Scratch[byte](c, l.size))
+	l.bind(c, x, compute.Scratch[byte](c, l.size))
 	defer l.release()
 	for _, p := range l.shared {
 		p.part.bind(p.whole.slots.Data)

@@ -9,12 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
-type groupFunc func(c *op.Context)
+type groupFunc func(c *compute.Context)
 
-func (f groupFunc) run(c *op.Context, _ *execution) error {
+func (f groupFunc) run(c *compute.Context, _ *execution) error {
 	f(c)
 	return nil
 }
@@ -32,7 +33,7 @@ func runLagging(t *testing.T, stalled int) (counts tally, helped bool) {
 		part := &buffer{size: 1, slots: new(slot)}
 		l := &lane{parts: []samplePart{{part, whole}}}
 		for i := range 9 {
-			l.steps = append(l.steps, step{group: groupFunc(func(c *op.Context) {
+			l.steps = append(l.steps, step{group: groupFunc(func(c *compute.Context) {
 				sample := part.slots.Data[0]
 				if c.Threads() > 1 {
 					counts.together[sample]++
@@ -50,7 +51,7 @@ func runLagging(t *testing.T, stalled int) (counts tally, helped bool) {
 		}
 		g.lanes = append(g.lanes, l)
 	}
-	c, err := op.Borrow(t.Context(), nil, 2)
+	c, err := compute.Borrow(t.Context(), nil, 2)
 	require.NoError(t, err)
 	defer c.Return()
 	require.NoError(t, g.run(c, new(execution)))

@@ -4,7 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -115,13 +116,13 @@ func mergePairs(live []extent) []extent {
 }
 
 // bind points the buffers into the arena or, when guarding, at scratch memory of their own.
-func (s *schedule) bind(c *op.Context, x *execution, arena []byte) {
+func (s *schedule) bind(c *compute.Context, x *execution, arena []byte) {
 	for _, b := range s.placed {
 		switch {
 		case b.overwrites != nil:
 			b.bind(b.overwrites.slots.Data)
 		case x.guard:
-			b.bind(op.Scratch[byte](c, b.size))
+			b.bind(compute.Scratch[byte](c, b.size))
 		default:
 			b.bind(arena[b.offset : b.offset+b.size : b.offset+b.size])
 		}
@@ -135,7 +136,7 @@ func (s *schedule) unbind() {
 	}
 }
 
-func (s *schedule) run(c *op.Context, x *execution) error {
+func (s *schedule) run(c *compute.Context, x *execution) error {
 	for i := range s.steps {
 		if err := s.steps[i].run(c, x); err != nil {
 			return err

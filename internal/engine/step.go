@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/tholepin/thole/internal/op"
+import (
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/op"
+)
 
 // slot is a tensor of a plan.
 type slot struct {
@@ -50,7 +53,7 @@ type step struct {
 
 // group is a set of steps that run in an order of their own.
 type group interface {
-	run(c *op.Context, x *execution) error
+	run(c *compute.Context, x *execution) error
 }
 
 // execution is what the steps of one request share.
@@ -63,14 +66,14 @@ type execution struct {
 	arenasMade int
 }
 
-func (s *step) run(c *op.Context, x *execution) error {
+func (s *step) run(c *compute.Context, x *execution) error {
 	if x.profile != nil {
 		return x.profile.measure(c, x, s)
 	}
 	return s.execute(c, x)
 }
 
-func (s *step) execute(c *op.Context, x *execution) error {
+func (s *step) execute(c *compute.Context, x *execution) error {
 	if s.group == nil {
 		return s.node.Run(c, s.args, s.outs)
 	}

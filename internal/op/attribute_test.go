@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/graph"
-	"github.com/tholepin/thole/internal/memory"
 	"github.com/tholepin/thole/tensor"
 )
 

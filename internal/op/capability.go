@@ -1,6 +1,9 @@
 package op
 
-import "github.com/tholepin/thole/internal/kernel"
+import (
+	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
+)
 
 // The interfaces in this file are optional. Each lets the engine or a pass do better with an
 // operator; none changes what it computes.
@@ -41,7 +44,7 @@ type Preparer interface {
 	// Prepare gets nil for each input that is not a constant. It returns the operator to use from
 	// then on, and the inputs that this one has no more need of and will get as nil. It returns nil
 	// if there is nothing to prepare or the constants are malformed, which Infer then reports.
-	Prepare(c *Context, constants []*Tensor) (prepared Operator, released []int)
+	Prepare(c *compute.Context, constants []*Tensor) (prepared Operator, released []int)
 }
 
 // Weighty is an operator that holds prepared weights, all of which it reads on every run.
@@ -137,7 +140,7 @@ type Stream struct {
 	// Resident is the bytes of weights and scratch memory that every call goes through.
 	Resident int
 	// Run writes the rows of out. Each input holds exactly the rows that Reads asked for.
-	Run func(c *Context, in []Band, out Band)
+	Run func(c *compute.Context, in []Band, out Band)
 }
 
 // Band is the rows [Lo, Hi) of a feature map, or the whole of another float32 input.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tholepin/thole/internal/limit"
-	"github.com/tholepin/thole/internal/terminal"
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/base/terminal"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -20,8 +20,6 @@ var (
 	ErrUnfused = errors.New("the fused operator does not apply to these inputs")
 	// ErrAttribute marks a slot or attribute that is missing, malformed or not implemented.
 	ErrAttribute = errors.New("bad attribute")
-	// ErrInternal marks a panic that was recovered.
-	ErrInternal = errors.New("internal error")
 )
 
 // Error is the failure of one operator.
@@ -75,31 +73,6 @@ func ShapeErrorf(format string, args ...any) error {
 // TypeErrorf returns an error that wraps tensor.ErrDType.
 func TypeErrorf(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", tensor.ErrDType, fmt.Sprintf(format, args...))
-}
-
-// refusal is the value of a panic that is no fault of ours.
-type refusal struct{ err error }
-
-// Refuse ends an operator's Run or Prepare with err, from code too deep to return it.
-func Refuse(err error) { panic(refusal{err}) }
-
-// Recovered turns the value of a panic into an error. Unless it comes from Refuse, it is a fault of
-// ours, since operators check their inputs, but it must not take the caller's process down.
-func Recovered(value any) error {
-	switch v := value.(type) {
-	case refusal:
-		return v.err
-	case error:
-		return fmt.Errorf("%w: %w", ErrInternal, v)
-	}
-	return fmt.Errorf("%w: %v", ErrInternal, value)
-}
-
-// RecoverInto turns a refusal or a fault of ours into an error. It must be deferred.
-func RecoverInto(err *error) {
-	if value := recover(); value != nil {
-		*err = Recovered(value)
-	}
 }
 
 // CheckRank fails if rank is above most.

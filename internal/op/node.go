@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -62,7 +63,7 @@ func Attach(node *graph.Node, isRead func(*graph.Value) bool) (*Node, error) {
 func (n *Node) Infer(in, out []*Tensor) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = n.Fault(in, Recovered(value))
+			err = n.Fault(in, compute.Recovered(value))
 		}
 	}()
 	if err = n.checkInputs(in); err == nil {
@@ -103,12 +104,12 @@ func (n *Node) checkInputs(in []*Tensor) error {
 }
 
 // Run is the operator's Run. It releases the scratch memory taken, and turns a panic into an error.
-func (n *Node) Run(c *Context, in, out []*Tensor) (err error) {
+func (n *Node) Run(c *compute.Context, in, out []*Tensor) (err error) {
 	mark := c.Mark()
 	defer func() {
 		c.Release(mark)
 		if value := recover(); value != nil {
-			err = Recovered(value)
+			err = compute.Recovered(value)
 		}
 		// Once pieces of work have been skipped, any other error may be only a consequence.
 		if stopped := c.Err(); stopped != nil {
@@ -122,7 +123,7 @@ func (n *Node) Run(c *Context, in, out []*Tensor) (err error) {
 
 // Evaluate infers and runs the node on inputs that all have their elements. The outputs get new
 // memory, unless they are views of the first input.
-func (n *Node) Evaluate(c *Context, in, out []*Tensor) error {
+func (n *Node) Evaluate(c *compute.Context, in, out []*Tensor) error {
 	err := n.Infer(in, out)
 	if errors.Is(err, ErrValueDependent) {
 		return n.Run(c, in, out)
@@ -134,7 +135,7 @@ func (n *Node) Evaluate(c *Context, in, out []*Tensor) error {
 }
 
 // Materialize is the part of Evaluate that follows a successful Infer.
-func (n *Node) Materialize(c *Context, in, out []*Tensor) error {
+func (n *Node) Materialize(c *compute.Context, in, out []*Tensor) error {
 	if n.IsView(in, out) {
 		out[0].Data = in[0].Data
 		return nil

@@ -8,18 +8,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/tensor"
 )
 
 // probe is an operator whose Run is the test's.
-type probe func(c *Context)
+type probe func(c *compute.Context)
 
 func (probe) Infer(in, out []*Tensor) error {
 	out[0].SetLike(in[0])
 	return nil
 }
 
-func (p probe) Run(c *Context, _, _ []*Tensor) error {
+func (p probe) Run(c *compute.Context, _, _ []*Tensor) error {
 	p(c)
 	return nil
 }
@@ -63,7 +64,7 @@ func TestAttachNamesWhatIsWrong(t *testing.T) {
 	assert.Equal(t, &UnsupportedError{Operators: []string{"unheard_of"}}, err)
 }
 
-func evaluateProbe(t *testing.T, c *Context, input *Tensor, run probe) error {
+func evaluateProbe(t *testing.T, c *compute.Context, input *Tensor, run probe) error {
 	node, err := attachProbe(t, graph.Slots{"X": {x}}, graph.Slots{"Out": {y}}, run)
 	require.NoError(t, err)
 	return node.Evaluate(c, []*Tensor{input, nil}, []*Tensor{{}, nil})
@@ -76,14 +77,14 @@ func TestInputsAreCheckedBeforeTheOperatorSeesThem(t *testing.T) {
 		"rank 10 is above the limit":  {DType: tensor.Float32, Shape: make(tensor.Shape, MaxRank+1)},
 		"int32 is not one of":         tensorOf(tensor.Int32, int32(1)),
 	} {
-		assert.ErrorContains(t, evaluateProbe(t, NewContext(nil), input, nil), message)
+		assert.ErrorContains(t, evaluateProbe(t, compute.NewContext(nil), input, nil), message)
 	}
 }
 
 func TestAPanicBecomesAnErrorThatNamesTheOperator(t *testing.T) {
-	c := NewContext(nil)
-	err := evaluateProbe(t, c, tensorOf(tensor.Float64, 1.0, 2.0), func(c *Context) {
-		Scratch[byte](c, 100)
+	c := compute.NewContext(nil)
+	err := evaluateProbe(t, c, tensorOf(tensor.Float64, 1.0, 2.0), func(c *compute.Context) {
+		compute.Scratch[byte](c, 100)
 		panic("fault")
 	})
 	assert.EqualError(t, err, `operator probe (writing "y") on float64[2]: internal error: fault`)
@@ -93,6 +94,9 @@ func TestAPanicBecomesAnErrorThatNamesTheOperator(t *testing.T) {
 func TestACancelledRunIsAnError(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	err := evaluateProbe(t, borrow(ctx, t, 1), tensorOf(tensor.Float64, 1.0), func(*Context) { cancel() })
+	c, err := compute.Borrow(ctx, nil, 1)
+	require.NoError(t, err)
+	defer c.Return()
+	err = evaluateProbe(t, c, tensorOf(tensor.Float64, 1.0), func(*compute.Context) { cancel() })
 	assert.Equal(t, context.Canceled, err)
 }

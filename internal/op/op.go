@@ -10,8 +10,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tholepin/thole/internal/base/limit"
 	"github.com/tholepin/thole/internal/graph"
-	"github.com/tholepin/thole/internal/limit"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -33,7 +34,7 @@ type Operator interface {
 	// writes an input. It takes temporary memory from Scratch and otherwise does not allocate.
 	// After ErrValueDependent it gives the outputs their shapes and memory with Tensor.Allocate.
 	// It is not called if Infer found that every output is empty.
-	Run(c *Context, in, out []*Tensor) error
+	Run(c *compute.Context, in, out []*Tensor) error
 }
 
 // Definition is all that is known of one kind of operator.

@@ -3,9 +3,10 @@ package op
 import (
 	"fmt"
 
-	"github.com/tholepin/thole/internal/access"
-	"github.com/tholepin/thole/internal/limit"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/access"
+	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -85,12 +86,12 @@ func (t *Tensor) SetLike(model *Tensor) {
 }
 
 // Allocate is Set, and also gives t zeroed memory of its own, within the request's limit.
-func (t *Tensor) Allocate(c *Context, dtype tensor.DType, shape ...int) error {
+func (t *Tensor) Allocate(c *compute.Context, dtype tensor.DType, shape ...int) error {
 	t.Set(dtype, shape...)
 	return t.allocate(c)
 }
 
-func (t *Tensor) allocate(c *Context) error {
+func (t *Tensor) allocate(c *compute.Context) error {
 	size, err := t.ByteLen()
 	if err == nil {
 		err = c.Claim(int64(size))

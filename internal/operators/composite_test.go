@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/fixture"
+	"github.com/tholepin/thole/internal/format/paddle"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/paddle"
-	"github.com/tholepin/thole/internal/testenv"
+	"github.com/tholepin/thole/internal/testing/fixture"
+	"github.com/tholepin/thole/internal/testing/testenv"
 )
 
 // namesInFixtures returns the operators that the fixtures of one format use.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/fixture/replay"
+	"github.com/tholepin/thole/internal/testing/fixture/replay"
 )
 
 func familyFiles(t *testing.T) []string {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/fixture"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/testing/fixture"
 )
 
 func TestRecommenderRefusesIDsOutOfRange(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/tholepin/thole/internal/engine"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/nettest"
+	"github.com/tholepin/thole/internal/testing/nettest"
 )
 
 // randomAttention permutes every operand at random. Many sizes are 1, which makes strides coincide.

@@ -5,13 +5,14 @@ import (
 
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
 // editor is a program and an index of who writes and reads each value, as of the start of a pass.
 type editor struct {
 	*op.Program
-	c      *op.Context
+	c      *compute.Context
 	nested bool // in a control-flow node
 	writer map[*graph.Value]*op.Node
 	// readers has an entry for each use of a value, which is nil for a use as a result.
@@ -22,7 +23,7 @@ type editor struct {
 	needed map[*graph.Value]bool
 }
 
-func newEditor(c *op.Context, program *op.Program, nested bool) *editor {
+func newEditor(c *compute.Context, program *op.Program, nested bool) *editor {
 	n := len(program.Nodes)
 	return &editor{
 		Program: program, c: c, nested: nested,

@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -36,7 +37,7 @@ func takesLong(node *op.Node, in, out []*op.Tensor) bool {
 }
 
 // evaluate returns nil if the node is not one to fold.
-func evaluate(c *op.Context, node *op.Node) []*tensor.Tensor {
+func evaluate(c *compute.Context, node *op.Node) []*tensor.Tensor {
 	budget := int64(foldedSlack)
 	for _, value := range node.In {
 		if value != nil && value.Const == nil {

@@ -5,13 +5,16 @@
 // optional interfaces of package op, and never by name.
 package passes
 
-import "github.com/tholepin/thole/internal/op"
+import (
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/op"
+)
 
 // Run rewrites the program and the bodies nested in it. What cannot be rewritten, such as an
 // operator with malformed constants, is left for planning to report.
-func Run(c *op.Context, program *op.Program) { run(c, program, false) }
+func Run(c *compute.Context, program *op.Program) { run(c, program, false) }
 
-func run(c *op.Context, program *op.Program, nested bool) {
+func run(c *compute.Context, program *op.Program, nested bool) {
 	e := newEditor(c, program, nested)
 	for _, pass := range []func(*editor){
 		foldConstants,

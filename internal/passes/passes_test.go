@@ -12,8 +12,8 @@ import (
 	"github.com/tholepin/thole/internal/engine"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/nettest"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/testing/nettest"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -73,7 +73,7 @@ def main() -> int:
     parser.add_argument("--list", action="store_true", help="print each network's layers")
     arguments = parser.parse_args()
 
-    subprocess.run(["go", "test", "-c", "-o", REPLAYER, "./internal/fixture/replay"], cwd=ROOT, check=True)
+    subprocess.run(["go", "test", "-c", "-o", REPLAYER, "./internal/testing/fixture/replay"], cwd=ROOT, check=True)
     seeds = range(arguments.seed, arguments.seed + arguments.count)
     shares = {3: seeds[seeds.start % 2 :: 2], 2: seeds[1 - seeds.start % 2 :: 2]}
     with ThreadPoolExecutor() as pool:

@@ -1,4 +1,4 @@
-"""Records Paddle's answers to the inputs of internal/modeltest, which it has Go write out.
+"""Records Paddle's answers to the inputs of internal/e2e/modeltest, which it has Go write out.
 
     python -m scripts.models.answers
 
@@ -20,7 +20,7 @@ import paddle
 from scripts.models.predictor import Predictor, reference_config
 from scripts.models.shared import ROOT, SHARED, model_files
 
-PACKAGE = ROOT / "internal" / "modeltest"
+PACKAGE = ROOT / "internal/e2e/modeltest"
 
 # An output is sampled at random places, and at its largest elements, since probabilities are mostly near 0.
 RANDOM_PLACES, LARGEST_PLACES = 2500, 500

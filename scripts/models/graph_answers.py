@@ -1,4 +1,4 @@
-"""Records what Paddle makes of the seeded graphs, for internal/graphtest.
+"""Records what Paddle makes of the seeded graphs, for internal/e2e/graphtest.
 
     python -m scripts.models.graph_answers [GRAPH...]
 
@@ -24,13 +24,13 @@ from scripts.models.seed import GRAPHS
 from scripts.models.shared import ROOT, SHARED, Feeds
 from scripts.npy import encode
 
-ANSWERS = ROOT / "internal" / "graphtest" / "testdata"
+ANSWERS = ROOT / "internal/e2e/graphtest" / "testdata"
 
 MAX_SAMPLES = 3000
 # The side and the strength of each grid of noise in a picture.
 GRIDS = {1: 0.25, 5: 0.5, 23: 1.0, 10000: 1.0}
 
-# How a tensor is compared. internal/graphtest says what each means.
+# How a tensor is compared. internal/e2e/graphtest says what each means.
 VALUES, LABELS, DETECTIONS, CHOICES = "values", "labels", "detections", "choices"
 
 

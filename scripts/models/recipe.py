@@ -9,7 +9,7 @@ the parameter's type, where u in [-1, 1) is output i of SplitMix64, in arithmeti
     u = ((z ^ z >> 31) >> 40) / 2^23 - 1
 
 A bool is true where that number is positive.
-The Go package internal/seeded does the same, and checks its result against the recipe's SHA-256.
+The Go package internal/testing/seeded does the same, and checks its result against the recipe's SHA-256.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ import numpy as np
 
 from scripts.models.shared import ROOT
 
-RECIPES = ROOT / "internal" / "seeded" / "recipes"
+RECIPES = ROOT / "internal/testing/seeded" / "recipes"
 
 # Paddle's numbers for the element types.
 TYPE_CODES = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "float64": 6, "uint8": 20, "int8": 21}

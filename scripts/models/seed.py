@@ -1,4 +1,4 @@
-"""Writes the recipes of internal/seeded, which give weights to the real graphs that come without any.
+"""Writes the recipes of internal/testing/seeded, which give weights to the real graphs that come without any.
 
     python -m scripts.models.seed [GRAPH...]
 

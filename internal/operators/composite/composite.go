@@ -3,7 +3,8 @@
 package composite
 
 import (
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -24,7 +25,7 @@ func (v view) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (view) Run(*op.Context, []*op.Tensor, []*op.Tensor) error { return nil }
+func (view) Run(*compute.Context, []*op.Tensor, []*op.Tensor) error { return nil }
 
 // sequence is an operator with one output, which is the last intermediate tensor.
 type sequence struct {
@@ -97,7 +98,7 @@ func (s *sequence) Infer(in, out []*op.Tensor) error {
 
 func (*sequence) Laborious() {}
 
-func (s *sequence) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *sequence) Run(c *compute.Context, in, out []*op.Tensor) error {
 	f := s.borrow()
 	defer s.release(f)
 	for _, step := range s.steps {
@@ -109,7 +110,7 @@ func (s *sequence) Run(c *op.Context, in, out []*op.Tensor) error {
 		}
 		for i, t := range f.out {
 			if t.Data = out[0].Data; step.out[i] != s.result {
-				t.Data = op.Scratch[byte](c, t.Len()*t.DType.Size())
+				t.Data = compute.Scratch[byte](c, t.Len()*t.DType.Size())
 			}
 		}
 		mark := c.Mark()

@@ -2,8 +2,9 @@ package composite
 
 import (
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -45,7 +46,7 @@ type tapJob[T op.Float] struct {
 	adds                              bool
 }
 
-func moveTaps(c *op.Context, axis window.Axis, volume, stacks *op.Tensor, adds bool) {
+func moveTaps(c *compute.Context, axis window.Axis, volume, stacks *op.Tensor, adds bool) {
 	if volume.DType == tensor.Float64 {
 		moveTapsOf[float64](c, axis, volume, stacks, adds)
 	} else {
@@ -53,14 +54,14 @@ func moveTaps(c *op.Context, axis window.Axis, volume, stacks *op.Tensor, adds b
 	}
 }
 
-func moveTapsOf[T op.Float](c *op.Context, axis window.Axis, volume, stacks *op.Tensor, adds bool) {
+func moveTapsOf[T op.Float](c *compute.Context, axis window.Axis, volume, stacks *op.Tensor, adds bool) {
 	s := volume.Shape
 	j := tapJob[T]{axis, op.Data[T](volume), op.Data[T](stacks), s[1], s[2], stacks.Shape[1], s[3:].Len(), adds}
-	cost := op.Cost(j.positions, axis.Size, j.plane, op.CostStream)
-	op.Share(c, s[:2].Len(), cost, j)
+	cost := compute.Cost(j.positions, axis.Size, j.plane, compute.CostStream)
+	compute.Share(c, s[:2].Len(), cost, j)
 }
 
-func (j *tapJob[T]) Work(_ *op.Context, lo, hi int) {
+func (j *tapJob[T]) Work(_ *compute.Context, lo, hi int) {
 	for item := lo; item < hi; item++ {
 		sample, channel := item/j.channels, item%j.channels
 		volume := j.volume[item*j.depth*j.plane:][:j.depth*j.plane]
@@ -109,7 +110,7 @@ func (o gatherTaps) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o gatherTaps) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o gatherTaps) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := o.axis(in[0].Shape[2], in[1])
 	moveTaps(c, axis, in[0], out[0], false)
 	return err
@@ -142,7 +143,7 @@ func (o addTaps) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o addTaps) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o addTaps) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := o.axis(in[0].Shape[1], in[1])
 	moveTaps(c, axis, out[0], in[0], true)
 	return err

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -100,7 +101,7 @@ func (a *Arg) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (a *Arg) Run(c *op.Context, in, out []*op.Tensor) error {
+func (a *Arg) Run(c *compute.Context, in, out []*op.Tensor) error {
 	_, grid, err := a.lines(in)
 	if err == nil {
 		search(c, argJob{lineGrid: grid, x: in[0], indices: out[0], greatest: a.Max})

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -20,14 +21,14 @@ type argJob struct {
 	winners []int32
 }
 
-func search(c *op.Context, job argJob) {
+func search(c *compute.Context, job argJob) {
 	switch {
 	case job.x.DType != tensor.Float32:
-		op.Parallel(c, job.items(), job.itemLen()*op.CostScalar, job, searchInGo)
+		compute.Parallel(c, job.items(), job.itemLen()*compute.CostScalar, job, searchInGo)
 	case job.inner == 1 && job.length > argPart:
 		searchLongRows(c, job)
 	default:
-		op.Parallel(c, job.items(), job.itemLen()*op.CostStream, job, searchFloat32)
+		compute.Parallel(c, job.items(), job.itemLen()*compute.CostStream, job, searchFloat32)
 	}
 }
 
@@ -39,7 +40,7 @@ func (job *argJob) store(line, index int) {
 	}
 }
 
-func searchFloat32(c *op.Context, job *argJob, lo, hi int) {
+func searchFloat32(c *compute.Context, job *argJob, lo, hi int) {
 	for batch := range job.batches(lo, hi) {
 		arg := kernel.Arg{Src: job.x.Float32s()[batch.start:], Lines: batch.Lines, Max: job.greatest}
 		if job.indices.DType == tensor.Int32 {
@@ -53,14 +54,14 @@ func searchFloat32(c *op.Context, job *argJob, lo, hi int) {
 
 func (job *argJob) parts() int { return (job.length-1)/argPart + 1 }
 
-func searchLongRows(c *op.Context, job argJob) {
+func searchLongRows(c *compute.Context, job argJob) {
 	parts := job.parts()
-	job.winners = op.Scratch[int32](c, job.outer*parts)
-	op.Parallel(c, len(job.winners), argPart*op.CostStream, job, searchParts)
+	job.winners = compute.Scratch[int32](c, job.outer*parts)
+	compute.Parallel(c, len(job.winners), argPart*compute.CostStream, job, searchParts)
 	if c.Err() != nil {
 		return
 	}
-	finalists := op.Scratch[float32](c, parts)
+	finalists := compute.Scratch[float32](c, parts)
 	for row := range job.outer {
 		x, winners := job.x.Float32s()[row*job.length:], job.winners[row*parts:][:parts]
 		for part, index := range winners {
@@ -72,7 +73,7 @@ func searchLongRows(c *op.Context, job argJob) {
 	}
 }
 
-func searchParts(c *op.Context, job *argJob, lo, hi int) {
+func searchParts(c *compute.Context, job *argJob, lo, hi int) {
 	for i, parts := lo, job.parts(); i < hi; i++ {
 		row, skip := i/parts, i%parts*argPart
 		c.Kernels.Arg(kernel.Arg{
@@ -84,7 +85,7 @@ func searchParts(c *op.Context, job *argJob, lo, hi int) {
 	}
 }
 
-func searchInGo(c *op.Context, job *argJob, lo, hi int) {
+func searchInGo(c *compute.Context, job *argJob, lo, hi int) {
 	for batch := range job.batches(lo, hi) {
 		switch job.x.DType {
 		case tensor.Int8:

@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -34,13 +35,13 @@ func (Conj) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (j Conj) Run(c *op.Context, in, out []*op.Tensor) error {
+func (j Conj) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if j.IsView(in, out) {
 		copy(out[0].Data, in[0].Data)
 		return nil
 	}
 	job := kernel.Conj{Dst: out[0].Data, Src: in[0].Data, Size: in[0].DType.Size()}
-	op.Parallel(c, blocks(job.Src), blockCost, job, func(c *op.Context, job *kernel.Conj, lo, hi int) {
+	compute.Parallel(c, blocks(job.Src), blockCost, job, func(c *compute.Context, job *kernel.Conj, lo, hi int) {
 		c.Kernels.Conj(kernel.Conj{Dst: cut(job.Dst, lo, hi), Src: cut(job.Src, lo, hi), Size: job.Size})
 	})
 	return nil

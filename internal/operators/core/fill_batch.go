@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -112,7 +113,7 @@ func (f *FillBatchSizeLike) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (f *FillBatchSizeLike) Run(c *op.Context, in, out []*op.Tensor) error {
+func (f *FillBatchSizeLike) Run(c *compute.Context, in, out []*op.Tensor) error {
 	Fill(c, out[0], f.Value)
 	return nil
 }

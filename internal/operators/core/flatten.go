@@ -2,6 +2,7 @@ package core
 
 import (
 	"github.com/tholepin/thole/internal/graph"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -49,7 +50,7 @@ type view struct{}
 
 func (view) IsView(in, out []*op.Tensor) bool { return true }
 
-func (view) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (view) Run(_ *compute.Context, in, out []*op.Tensor) error {
 	copy(out[0].Data, in[0].Data)
 	return nil
 }

@@ -7,8 +7,9 @@ import (
 
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
+	_ "github.com/tholepin/thole/internal/kernel/backends"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	_ "github.com/tholepin/thole/native"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -44,7 +45,7 @@ func (r runner) try(name string, attrs graph.Attrs, x *tensor.Tensor) (*op.Tenso
 	if err != nil {
 		return nil, err
 	}
-	c, err := op.Borrow(r.Context(), r.kernels, r.threads)
+	c, err := compute.Borrow(r.Context(), r.kernels, r.threads)
 	require.NoError(r, err)
 	defer c.Return()
 	in, out := op.Of(x), new(op.Tensor)

@@ -8,7 +8,7 @@ import (
 // columnsPerItem keeps each piece of work on an inner axis several whole vectors wide.
 const columnsPerItem = 64
 
-// lineGrid divides the lines along one axis of a tensor into items for op.Parallel. On the last
+// lineGrid divides the lines along one axis of a tensor into items for compute.Parallel. On the last
 // axis an item is a row. On another it is a group of columns of one length-by-inner matrix.
 type lineGrid struct{ outer, length, inner int }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -48,7 +49,7 @@ type softmaxJob struct {
 	x, y *op.Tensor
 }
 
-func (s *Softmax) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *Softmax) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, y := in[0], out[0]
 	if x.Rank() == 0 {
 		y.Store(0, op.IntNumber(1)) // even for NaN, as in Paddle
@@ -60,14 +61,14 @@ func (s *Softmax) Run(c *op.Context, in, out []*op.Tensor) error {
 	}
 	job := softmaxJob{gridAlong(x, axis), x, y}
 	if x.DType == tensor.Float32 {
-		op.Parallel(c, job.items(), job.itemLen()*op.CostExp, job, softmax32)
+		compute.Parallel(c, job.items(), job.itemLen()*compute.CostExp, job, softmax32)
 	} else {
-		op.Parallel(c, job.items(), job.itemLen()*4*op.CostScalar, job, softmax64)
+		compute.Parallel(c, job.items(), job.itemLen()*4*compute.CostScalar, job, softmax64)
 	}
 	return nil
 }
 
-func softmax32(c *op.Context, job *softmaxJob, lo, hi int) {
+func softmax32(c *compute.Context, job *softmaxJob, lo, hi int) {
 	x, y := job.x.Float32s(), job.y.Float32s()
 	for batch := range job.batches(lo, hi) {
 		c.Kernels.Softmax(kernel.Softmax{Dst: y[batch.start:], Src: x[batch.start:], Lines: batch.Lines})
@@ -77,7 +78,7 @@ func softmax32(c *op.Context, job *softmaxJob, lo, hi int) {
 // lowestExponent is where Paddle clips an element's distance below its line's maximum.
 const lowestExponent = -64
 
-func softmax64(_ *op.Context, job *softmaxJob, lo, hi int) {
+func softmax64(_ *compute.Context, job *softmaxJob, lo, hi int) {
 	x, y := op.Data[float64](job.x), op.Data[float64](job.y)
 	for batch := range job.batches(lo, hi) {
 		for line := range batch.Count {
@@ -133,7 +134,7 @@ type softmaxGradJob struct {
 	y, dy, dx *op.Tensor
 }
 
-func (s *softmaxGrad) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *softmaxGrad) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := op.Axis(s.axis, in[0].Rank())
 	if err != nil {
 		return err
@@ -143,11 +144,11 @@ func (s *softmaxGrad) Run(c *op.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		run = softmaxGradLines[float64]
 	}
-	op.Parallel(c, job.items(), job.itemLen()*op.CostScalar, job, run)
+	compute.Parallel(c, job.items(), job.itemLen()*compute.CostScalar, job, run)
 	return nil
 }
 
-func softmaxGradLines[T op.Float](_ *op.Context, job *softmaxGradJob, lo, hi int) {
+func softmaxGradLines[T op.Float](_ *compute.Context, job *softmaxGradJob, lo, hi int) {
 	y, dy, dx := op.Data[T](job.y), op.Data[T](job.dy), op.Data[T](job.dx)
 	for batch := range job.batches(lo, hi) {
 		for line := range batch.Count {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -73,16 +74,16 @@ type coding struct {
 	priors, variances, targets, out *op.Tensor
 }
 
-func (b *boxCoder) Run(c *op.Context, in, out []*op.Tensor) error {
+func (b *boxCoder) Run(c *compute.Context, in, out []*op.Tensor) error {
 	code := codeBoxes[float32]
 	if in[0].DType == tensor.Float64 {
 		code = codeBoxes[float64]
 	}
-	op.Parallel(c, out[0].Len()/4, 3*costExp, coding{b, in[0], in[1], in[2], out[0]}, code)
+	compute.Parallel(c, out[0].Len()/4, 3*costExp, coding{b, in[0], in[1], in[2], out[0]}, code)
 	return nil
 }
 
-func codeBoxes[T op.Float](_ *op.Context, job *coding, lo, hi int) {
+func codeBoxes[T op.Float](_ *compute.Context, job *coding, lo, hi int) {
 	priors, targets, out := op.Data[[4]T](job.priors), op.Data[[4]T](job.targets), op.Data[[4]T](job.out)
 	var variances [][4]T
 	if job.variances != nil {

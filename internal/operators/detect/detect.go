@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -29,8 +30,8 @@ func init() {
 	)
 }
 
-// costExp is that of an elementary function in Go, for op.Parallel.
-const costExp = 8 * op.CostScalar
+// costExp is that of an elementary function in Go, for compute.Parallel.
+const costExp = 8 * compute.CostScalar
 
 func exp[T op.Float](x T) T { return T(math.Exp(float64(x))) }
 
@@ -93,12 +94,12 @@ func countImages(boxes, counts *op.Tensor) (int, error) {
 }
 
 // imageOffsets returns the row of boxes at which each image starts, and then the number of rows.
-func imageOffsets(c *op.Context, boxes, counts *op.Tensor) ([]int, error) {
+func imageOffsets(c *compute.Context, boxes, counts *op.Tensor) ([]int, error) {
 	if counts == nil {
 		return boxes.LoD[len(boxes.LoD)-1], nil
 	}
 	rows := boxes.Shape[0]
-	offsets := op.Scratch[int](c, counts.Len()+1)
+	offsets := compute.Scratch[int](c, counts.Len()+1)
 	offsets[0] = 0
 	for i := range counts.Len() {
 		count := counts.At(i).Index()

@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	_ "github.com/tholepin/thole/internal/operators/detect"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -79,7 +80,7 @@ func TestROIAlignKernelsAgreeWithLoops(t *testing.T) {
 	optest.CheckAgainstFloat64(t, pool(optest.Random(2, 37, 40, 50), boxes(64, 30), 10, 20), 1e-5)
 }
 
-func evaluate(t *testing.T, c *op.Context, call optest.Call) ([]*op.Tensor, error) {
+func evaluate(t *testing.T, c *compute.Context, call optest.Call) ([]*op.Tensor, error) {
 	node, in, err := call.Attach()
 	require.NoError(t, err)
 	out := optest.Headers(node)
@@ -94,7 +95,7 @@ func TestSuppressionOnThreads(t *testing.T) {
 		require.Equal(t, tensor.Shape{300, 6}, want[0].Shape)
 
 		ctx, cancel := context.WithCancel(t.Context())
-		c, err := op.Borrow(ctx, kernel.Usable()[0], 0)
+		c, err := compute.Borrow(ctx, kernel.Usable()[0], 0)
 		require.NoError(t, err)
 		c.Guard()
 		got, err := evaluate(t, c, call)

@@ -3,8 +3,9 @@ package detect
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/ranking"
+	"github.com/tholepin/thole/internal/operators/internal/ranking"
 )
 
 // greedyMethod drops a box that overlaps a better survivor by more than the threshold. While the
@@ -24,8 +25,8 @@ func multiclassNMS(outputs ...string) func(*op.Attacher) op.Operator {
 
 // suppress appends to found the survivors among candidates, which come best first. It stops at
 // limit survivors, unless that is negative.
-func (class classOf[T]) suppress(c *op.Context, method *greedyMethod, found []detection, candidates []ranking.Entry, limit int) []detection {
-	kept, threshold := op.Scratch[sized[T]](c, len(candidates))[:0], T(method.threshold)
+func (class classOf[T]) suppress(c *compute.Context, method *greedyMethod, found []detection, candidates []ranking.Entry, limit int) []detection {
+	kept, threshold := compute.Scratch[sized[T]](c, len(candidates))[:0], T(method.threshold)
 	for _, candidate := range candidates {
 		if len(kept) == limit || c.Err() != nil {
 			break
@@ -59,7 +60,7 @@ func (s *sized[T]) crowded(others []sized[T], threshold, extra T) bool {
 
 // bestInPlace uses entries to list the best detections, at most limit, in the order of found.
 // Paddle compares these scores as float32 whatever their type.
-func bestInPlace(c *op.Context, entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
+func bestInPlace(c *compute.Context, entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
 	for i := range found {
 		entries[i] = ranking.Entry{Key: ^ranking.Key(float32(found[i].score)), Index: i}
 	}

@@ -1,8 +1,9 @@
 package detect
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/ranking"
+	"github.com/tholepin/thole/internal/operators/internal/ranking"
 )
 
 // matrixMethod is Matrix NMS. It lowers a box's score for its overlap with each better box, but
@@ -26,8 +27,8 @@ func attachMatrixNMS(a *op.Attacher) op.Operator {
 
 // decay appends to found the survivors among candidates, which come best first. A box that is apart
 // would give a factor of at least 1, and so is skipped.
-func (class classOf[T]) decay(c *op.Context, method *matrixMethod, found []detection, candidates []ranking.Entry) []detection {
-	boxes, worstOverlaps := op.Scratch[sized[T]](c, len(candidates)), op.Scratch[T](c, len(candidates))
+func (class classOf[T]) decay(c *compute.Context, method *matrixMethod, found []detection, candidates []ranking.Entry) []detection {
+	boxes, worstOverlaps := compute.Scratch[sized[T]](c, len(candidates)), compute.Scratch[T](c, len(candidates))
 	for i, candidate := range candidates {
 		if c.Err() != nil {
 			break
@@ -65,7 +66,7 @@ func lesser[T op.Float](least, next T) T {
 }
 
 // bestByScore uses entries to list the best detections, at most limit, best first.
-func bestByScore(c *op.Context, entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
+func bestByScore(c *compute.Context, entries []ranking.Entry, found []detection, limit int) []ranking.Entry {
 	for i := range found {
 		entries[i] = ranking.Entry{Key: ^ranking.Key(found[i].score), Index: i}
 	}

@@ -3,6 +3,7 @@ package detect
 import (
 	"cmp"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -22,7 +23,7 @@ func (nms) Infer(in, out []*op.Tensor) error {
 	return cmp.Or(checkBoxes("Boxes", in[0], 2), op.ErrValueDependent)
 }
 
-func (n nms) Run(c *op.Context, in, out []*op.Tensor) error {
+func (n nms) Run(c *compute.Context, in, out []*op.Tensor) error {
 	var kept []int64
 	if in[0].DType == tensor.Float32 {
 		kept = survivors(c, op.Data[[4]float32](in[0]), n.threshold)
@@ -36,8 +37,8 @@ func (n nms) Run(c *op.Context, in, out []*op.Tensor) error {
 
 // survivors differs from the greedy search of multiclass_nms at boxes without area: as in Paddle,
 // here they suppress nothing and are never suppressed.
-func survivors[T op.Float](c *op.Context, boxes [][4]T, threshold T) []int64 {
-	indices, kept := op.Scratch[int64](c, len(boxes))[:0], op.Scratch[sized[T]](c, len(boxes))[:0]
+func survivors[T op.Float](c *compute.Context, boxes [][4]T, threshold T) []int64 {
+	indices, kept := compute.Scratch[int64](c, len(boxes))[:0], compute.Scratch[sized[T]](c, len(boxes))[:0]
 candidates:
 	for i := 0; i < len(boxes) && c.Err() == nil; i++ {
 		box := sizedBox(boxes[i], 0)

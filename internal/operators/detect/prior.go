@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -154,7 +155,7 @@ func (p *priorBox) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (p *priorBox) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p *priorBox) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float32 {
 		layPriors[float32](c, p, in, out)
 	} else {
@@ -163,7 +164,7 @@ func (p *priorBox) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func layPriors[T op.Float](c *op.Context, p *priorBox, in, out []*op.Tensor) {
+func layPriors[T op.Float](c *compute.Context, p *priorBox, in, out []*op.Tensor) {
 	rows, columns := in[0].Shape[2], in[0].Shape[3]
 	height, width := T(in[1].Shape[2]), T(in[1].Shape[3])
 	stepW, stepH := T(p.stepW), T(p.stepH)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"sort"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -94,7 +95,7 @@ type pooling struct {
 	channels   int
 }
 
-func (r *roiAlign) Run(c *op.Context, in, out []*op.Tensor) error {
+func (r *roiAlign) Run(c *compute.Context, in, out []*op.Tensor) error {
 	offsets, err := imageOffsets(c, in[1], in[2])
 	if err != nil {
 		return err
@@ -109,12 +110,12 @@ func (r *roiAlign) Run(c *op.Context, in, out []*op.Tensor) error {
 		return err
 	}
 	const usualTaps = 16
-	op.Parallel(c, in[1].Shape[0], out[0].Shape[1:].Len()*usualTaps*op.CostStream, job, pool)
+	compute.Parallel(c, in[1].Shape[0], out[0].Shape[1:].Len()*usualTaps*compute.CostStream, job, pool)
 	return nil
 }
 
 // preparePooling checks the boxes and returns the pixels channels-last.
-func preparePooling[T op.Float](c *op.Context, job pooling) ([]byte, error) {
+func preparePooling[T op.Float](c *compute.Context, job pooling) ([]byte, error) {
 	for i, box := range op.Data[[4]T](job.boxes) {
 		for x := range 2 {
 			start, bin, samples := binsOf(job.roiAlign, box, x)
@@ -126,7 +127,7 @@ func preparePooling[T op.Float](c *op.Context, job pooling) ([]byte, error) {
 	if job.channelsLast {
 		return job.pixels.Data, nil
 	}
-	moved := op.Tensor{Data: op.Scratch[byte](c, len(job.pixels.Data))}
+	moved := op.Tensor{Data: compute.Scratch[byte](c, len(job.pixels.Data))}
 	area := job.size[0] * job.size[1]
 	for start := 0; start < job.pixels.Len(); start += area * job.channels {
 		transpose(c, op.Data[T](&moved)[start:], op.Data[T](&job.pixels)[start:], job.channels, area)
@@ -157,9 +158,9 @@ type sample[T op.Float] struct {
 
 // samplesOf lists a box's samples along one axis, less those off the map, which count as zero. Those
 // of bin i are at [ends[i], ends[i+1]). It also returns the full count across a bin.
-func samplesOf[T op.Float](c *op.Context, job *pooling, box [4]T, x int) (list []sample[T], ends []int, across T) {
+func samplesOf[T op.Float](c *compute.Context, job *pooling, box [4]T, x int) (list []sample[T], ends []int, across T) {
 	start, bin, across := binsOf(job.roiAlign, box, x)
-	list, ends = op.Scratch[sample[T]](c, job.bins[x]*int(across))[:0], op.Scratch[int](c, job.bins[x]+1)
+	list, ends = compute.Scratch[sample[T]](c, job.bins[x]*int(across))[:0], compute.Scratch[int](c, job.bins[x]+1)
 	last := int32(job.size[x] - 1)
 	ends[0] = 0
 	for b := range job.bins[x] {
@@ -178,7 +179,7 @@ func samplesOf[T op.Float](c *op.Context, job *pooling, box [4]T, x int) (list [
 	return list, ends, across
 }
 
-func poolBoxes[T op.Float](c *op.Context, job *pooling, lo, hi int) {
+func poolBoxes[T op.Float](c *compute.Context, job *pooling, lo, hi int) {
 	imageLen, boxLen := job.size[0]*job.size[1]*job.channels, job.out.Shape[1:].Len()
 	for i := lo; i < hi; i++ {
 		mark := c.Mark()
@@ -187,7 +188,7 @@ func poolBoxes[T op.Float](c *op.Context, job *pooling, lo, hi int) {
 		if dst := op.Data[T](job.out)[i*boxLen:][:boxLen]; job.channelsLast {
 			poolBox(c, job, dst, pixels, box)
 		} else {
-			bins := op.Scratch[T](c, boxLen)
+			bins := compute.Scratch[T](c, boxLen)
 			poolBox(c, job, bins, pixels, box)
 			transpose(c, dst, bins, job.bins[0]*job.bins[1], job.channels)
 		}
@@ -197,12 +198,12 @@ func poolBoxes[T op.Float](c *op.Context, job *pooling, lo, hi int) {
 
 // poolBox takes one row of samples at a time, sums the rows of each row of bins, and then sums
 // within each bin.
-func poolBox[T op.Float](c *op.Context, job *pooling, dst, pixels []T, box [4]T) {
+func poolBox[T op.Float](c *compute.Context, job *pooling, dst, pixels []T, box [4]T) {
 	xs, xEnds, across := samplesOf(c, job, box, 0)
 	ys, yEnds, down := samplesOf(c, job, box, 1)
 	channels, width := job.channels, int32(job.size[0])
-	taps, weights := op.Scratch[int32](c, 4*len(xs)), op.Scratch[T](c, 4*len(xs))
-	row, sums := op.Scratch[T](c, len(xs)*channels), op.Scratch[T](c, len(xs)*channels)
+	taps, weights := compute.Scratch[int32](c, 4*len(xs)), compute.Scratch[T](c, 4*len(xs))
+	row, sums := compute.Scratch[T](c, len(xs)*channels), compute.Scratch[T](c, len(xs)*channels)
 	for binRow := range job.bins[1] {
 		clear(sums)
 		for _, y := range ys[yEnds[binRow]:yEnds[binRow+1]] {

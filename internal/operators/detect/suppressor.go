@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/ranking"
+	"github.com/tholepin/thole/internal/operators/internal/ranking"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -90,7 +91,7 @@ func atMost(n, limit int) int {
 	return min(n, limit)
 }
 
-func (s *suppressor) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *suppressor) Run(c *compute.Context, in, out []*op.Tensor) error {
 	job := search{suppressor: s, boxes: in[0], scores: in[1], ragged: in[1].Rank() == 2, classes: in[1].Shape[1]}
 	offsets, err := job.offsets(c, in[2])
 	if err != nil {
@@ -100,7 +101,7 @@ func (s *suppressor) Run(c *op.Context, in, out []*op.Tensor) error {
 	for i := range images {
 		most += atMost(job.classes*atMost(offsets[i+1]-offsets[i], s.perClass), s.perImage)
 	}
-	all, ends := op.Scratch[detection](c, most)[:0], op.Scratch[int](c, images+1)
+	all, ends := compute.Scratch[detection](c, most)[:0], compute.Scratch[int](c, images+1)
 	ends[0] = 0
 	for i := range images {
 		c.Poll()
@@ -111,11 +112,11 @@ func (s *suppressor) Run(c *op.Context, in, out []*op.Tensor) error {
 	return s.publish(c, in[0], all, ends, out)
 }
 
-func (s *search) offsets(c *op.Context, counts *op.Tensor) ([]int, error) {
+func (s *search) offsets(c *compute.Context, counts *op.Tensor) ([]int, error) {
 	if s.ragged {
 		return imageOffsets(c, s.boxes, counts)
 	}
-	offsets := op.Scratch[int](c, s.boxes.Shape[0]+1)
+	offsets := compute.Scratch[int](c, s.boxes.Shape[0]+1)
 	for i := range offsets {
 		offsets[i] = i * s.boxes.Shape[1]
 	}
@@ -123,22 +124,22 @@ func (s *search) offsets(c *op.Context, counts *op.Tensor) ([]int, error) {
 }
 
 // appendImage searches the classes in parallel, and appends the best of what they find.
-func (s *search) appendImage(c *op.Context, all []detection) []detection {
+func (s *search) appendImage(c *compute.Context, all []detection) []detection {
 	defer c.Release(c.Mark())
 	s.room = atMost(s.len, s.perClass)
-	s.found, s.counts = op.Scratch[detection](c, s.classes*s.room), op.Scratch[int](c, s.classes)
+	s.found, s.counts = compute.Scratch[detection](c, s.classes*s.room), compute.Scratch[int](c, s.classes)
 	clear(s.counts)
 	run := searchClasses[float32]
 	if s.boxes.DType == tensor.Float64 {
 		run = searchClasses[float64]
 	}
-	op.Parallel(c, s.classes, (s.len+s.room)*op.CostScalar, *s, run)
+	compute.Parallel(c, s.classes, (s.len+s.room)*compute.CostScalar, *s, run)
 
 	found := s.found[:0]
 	for class, count := range s.counts {
 		found = append(found, s.found[class*s.room:][:count]...)
 	}
-	best := op.Scratch[ranking.Entry](c, len(found))
+	best := compute.Scratch[ranking.Entry](c, len(found))
 	if s.greedy != nil {
 		best = bestInPlace(c, best, found, s.perImage)
 	} else {
@@ -150,7 +151,7 @@ func (s *search) appendImage(c *op.Context, all []detection) []detection {
 	return all
 }
 
-func searchClasses[T op.Float](c *op.Context, s *search, lo, hi int) {
+func searchClasses[T op.Float](c *compute.Context, s *search, lo, hi int) {
 	scores, boxes, threshold := op.Data[T](s.scores), op.Data[[4]T](s.boxes), T(s.scoreThreshold)
 	for class := lo; class < hi; class++ {
 		if class == s.background || s.room == 0 {
@@ -162,7 +163,7 @@ func searchClasses[T op.Float](c *op.Context, s *search, lo, hi int) {
 			firstScore, firstBox, stride = s.first*s.classes+class, s.first*s.classes+class, s.classes
 		}
 		own := classOf[T]{scores: scores[firstScore:], boxes: boxes[firstBox:], extra: T(s.extra)}
-		candidates := op.Scratch[ranking.Entry](c, s.len)[:0]
+		candidates := compute.Scratch[ranking.Entry](c, s.len)[:0]
 		for i := 0; i < s.len*stride; i += stride {
 			if score := own.scores[i]; score > threshold {
 				candidates = append(candidates, ranking.Entry{Key: ^ranking.Key(score), Index: i})
@@ -200,7 +201,7 @@ type classOf[T op.Float] struct {
 }
 
 // publish writes the outputs. The detections of image i end at ends[i+1].
-func (s *suppressor) publish(c *op.Context, boxes *op.Tensor, all []detection, ends []int, out []*op.Tensor) error {
+func (s *suppressor) publish(c *compute.Context, boxes *op.Tensor, all []detection, ends []int, out []*op.Tensor) error {
 	var present [3]*op.Tensor
 	copy(present[:], out)
 	rows, indices, counts := present[0], present[1], present[2]

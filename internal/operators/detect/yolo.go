@@ -3,6 +3,7 @@ package detect
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -74,12 +75,12 @@ type yoloDecoding struct {
 	head, sizes, boxes, scores *op.Tensor
 }
 
-func (y *yoloBox) Run(c *op.Context, in, out []*op.Tensor) error {
+func (y *yoloBox) Run(c *compute.Context, in, out []*op.Tensor) error {
 	decode := decodeYOLO[float32]
 	if in[0].DType == tensor.Float64 {
 		decode = decodeYOLO[float64]
 	}
-	op.Parallel(c, out[0].Len()/4, 3*costExp+y.classes*op.CostExp, yoloDecoding{y, in[0], in[1], out[0], out[1]}, decode)
+	compute.Parallel(c, out[0].Len()/4, 3*costExp+y.classes*compute.CostExp, yoloDecoding{y, in[0], in[1], out[0], out[1]}, decode)
 	return nil
 }
 
@@ -87,7 +88,7 @@ func sigmoid[T op.Float](x T) T { return T(1 / (1 + float64(exp(-x)))) }
 
 func pow[T op.Float](x, y T) T { return T(math.Pow(float64(x), float64(y))) }
 
-func decodeYOLO[T op.Float](c *op.Context, job *yoloDecoding, lo, hi int) {
+func decodeYOLO[T op.Float](c *compute.Context, job *yoloDecoding, lo, hi int) {
 	shape, boxes, scores := job.head.Shape, op.Data[[4]T](job.boxes), op.Data[T](job.scores)
 	cells, anchors := shape[2]*shape[3], len(job.anchors)/2
 	clear(boxes[lo:hi])

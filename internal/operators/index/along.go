@@ -3,8 +3,9 @@ package index
 import (
 	"cmp"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -100,7 +101,7 @@ func (t takeAlongAxis) Infer(in, out []*op.Tensor) error {
 	return checkAlong(in[0], in[1], t.axis)
 }
 
-func (t takeAlongAxis) Run(c *op.Context, in, out []*op.Tensor) error {
+func (t takeAlongAxis) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return take(c, in, out, t.axis, true)
 }
 
@@ -121,24 +122,26 @@ func (indexSample) Infer(in, out []*op.Tensor) error {
 	return checkIndexType(in[1])
 }
 
-func (indexSample) Run(c *op.Context, in, out []*op.Tensor) error { return take(c, in, out, 1, false) }
+func (indexSample) Run(c *compute.Context, in, out []*op.Tensor) error {
+	return take(c, in, out, 1, false)
+}
 
 type taking struct {
 	along
 	out, x *op.Tensor
 }
 
-func take(c *op.Context, in, out []*op.Tensor, axis int, fromEnd bool) error {
+func take(c *compute.Context, in, out []*op.Tensor, axis int, fromEnd bool) error {
 	pairs, err := newAlong(in[0], in[1], axis, fromEnd)
 	if err == nil {
-		op.Parallel(c, out[0].Len(), 2*op.CostScalar, taking{pairs, out[0], in[0]}, takeElements)
+		compute.Parallel(c, out[0].Len(), 2*compute.CostScalar, taking{pairs, out[0], in[0]}, takeElements)
 	}
 	return err
 }
 
-func takeElements(c *op.Context, job *taking, lo, hi int) {
+func takeElements(c *compute.Context, job *taking, lo, hi int) {
 	const blockLen = 1024
-	room, size := op.Scratch[int](c, min(hi-lo, blockLen)), job.x.DType.Size()
+	room, size := compute.Scratch[int](c, min(hi-lo, blockLen)), job.x.DType.Size()
 	for ; lo < hi; lo += blockLen {
 		positions := room[:min(hi-lo, blockLen)]
 		job.locate(positions, lo)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -48,7 +49,7 @@ func (g gather) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (g gather) Run(c *op.Context, in, out []*op.Tensor) error {
+func (g gather) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := g.axisIn(in)
 	if err != nil {
 		return err
@@ -83,7 +84,7 @@ func (gatherND) Infer(in, out []*op.Tensor) error {
 	return err
 }
 
-func (gatherND) Run(c *op.Context, in, out []*op.Tensor) error {
+func (gatherND) Run(c *compute.Context, in, out []*op.Tensor) error {
 	picked, err := byTuples(c, in[0], in[1])
 	if err == nil {
 		picked.gather(c, out[0], in[0])
@@ -147,12 +148,12 @@ func (r repeatInterleave) resultLength(length int, counts *op.Tensor) (total int
 	return total, checkIndexType(counts)
 }
 
-func (r repeatInterleave) Run(c *op.Context, in, out []*op.Tensor) error {
+func (r repeatInterleave) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := axisOf(in[0], r.axis)
 	if err != nil {
 		return err
 	}
-	positions := op.Scratch[int](c, out[0].Shape[axis])[:0]
+	positions := compute.Scratch[int](c, out[0].Shape[axis])[:0]
 	for position := range in[0].Shape[axis] {
 		count := r.repeats
 		if in[1] != nil {

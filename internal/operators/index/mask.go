@@ -3,14 +3,15 @@ package index
 import (
 	"cmp"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
 // nonzeroPositions lists in scratch memory where values are not zero.
-func nonzeroPositions[T op.Real](c *op.Context, values []T) []int {
-	positions, count := op.Scratch[int](c, len(values)), 0
+func nonzeroPositions[T op.Real](c *compute.Context, values []T) []int {
+	positions, count := compute.Scratch[int](c, len(values)), 0
 	for i, value := range values {
 		c.PollAt(i)
 		// Storing first leaves no branch to mispredict.
@@ -44,7 +45,7 @@ func (maskedSelect) Infer(in, out []*op.Tensor) error {
 	return cmp.Or(err, op.ErrValueDependent)
 }
 
-func (maskedSelect) Run(c *op.Context, in, out []*op.Tensor) error {
+func (maskedSelect) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, size := in[0], in[0].DType.Size()
 	frame, err := strided.Broadcast(strided.Trailing, x.Shape, in[1].Shape)
 	if err != nil {
@@ -72,7 +73,7 @@ func (whereIndex) Infer(in, out []*op.Tensor) error {
 	return cmp.Or(err, op.ErrValueDependent)
 }
 
-func (whereIndex) Run(c *op.Context, in, out []*op.Tensor) error {
+func (whereIndex) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x := in[0]
 	var positions []int
 	switch x.DType {

@@ -1,8 +1,9 @@
 package index
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -58,12 +59,12 @@ type gathering struct {
 }
 
 // gather copies the selection from x to out.
-func (s selection) gather(c *op.Context, out, x *op.Tensor) {
+func (s selection) gather(c *compute.Context, out, x *op.Tensor) {
 	job := gathering{s, out.Data, x.Data, s.run * x.DType.Size()}
-	op.Parallel(c, s.outer*len(s.positions), op.CostScalar+job.size/4*op.CostStream, job, gatherRuns)
+	compute.Parallel(c, s.outer*len(s.positions), compute.CostScalar+job.size/4*compute.CostStream, job, gatherRuns)
 }
 
-func gatherRuns(_ *op.Context, job *gathering, lo, hi int) {
+func gatherRuns(_ *compute.Context, job *gathering, lo, hi int) {
 	for lo < hi {
 		block, first := lo/len(job.positions), lo%len(job.positions)
 		positions := job.positions[first:min(len(job.positions), first+hi-lo)]
@@ -78,7 +79,7 @@ func (s selection) assign(out *op.Tensor, values []byte) {
 }
 
 // add adds values to the selection in out, whose type is one of op.Numbers.
-func (s selection) add(c *op.Context, out *op.Tensor, values []byte) {
+func (s selection) add(c *compute.Context, out *op.Tensor, values []byte) {
 	switch out.DType {
 	case tensor.Float32:
 		addRuns[float32](c, s, out, values)
@@ -91,16 +92,16 @@ func (s selection) add(c *op.Context, out *op.Tensor, values []byte) {
 	}
 }
 
-func addRuns[T op.Real](c *op.Context, s selection, out *op.Tensor, values []byte) {
+func addRuns[T op.Real](c *compute.Context, s selection, out *op.Tensor, values []byte) {
 	const shortestForKernel = 64
 	vector := out.DType == tensor.Float32 && s.run >= shortestForKernel
 	sums, terms, next := op.Data[T](out), memory.As[T](values), 0
-	poll := op.PollEvery
+	poll := compute.PollEvery
 	for block := range s.outer {
 		for _, position := range s.positions {
 			if next >= poll {
 				c.Poll()
-				poll = next + op.PollEvery
+				poll = next + compute.PollEvery
 			}
 			start := (block*s.length + position) * s.run
 			if vector {

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -44,7 +45,7 @@ func (o oneHot) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o oneHot) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o oneHot) Run(c *compute.Context, in, out []*op.Tensor) error {
 	depth := out[0].Shape[out[0].Rank()-1]
 	clear(out[0].Data)
 	for row := range in[0].Len() {

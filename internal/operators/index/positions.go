@@ -3,6 +3,7 @@ package index
 import (
 	"fmt"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -56,8 +57,8 @@ func wrap[I id](index I, size int) int {
 
 // positionsOf reads index as count tuples of coordinates in a row-major array of the given
 // dimensions, and returns their positions in scratch memory.
-func positionsOf(c *op.Context, index *op.Tensor, count int, dims []int) ([]int, error) {
-	positions := op.Scratch[int](c, count)
+func positionsOf(c *compute.Context, index *op.Tensor, count int, dims []int) ([]int, error) {
+	positions := compute.Scratch[int](c, count)
 	if index.DType == tensor.Int32 {
 		return positions, locate(positions, op.Data[int32](index), dims)
 	}
@@ -93,7 +94,7 @@ func alongAxis(x *op.Tensor, axis int, positions []int) selection {
 }
 
 // byList returns the selection that a list of indices makes along an axis of x.
-func byList(c *op.Context, x, index *op.Tensor, axis int) (selection, error) {
+func byList(c *compute.Context, x, index *op.Tensor, axis int) (selection, error) {
 	positions, err := positionsOf(c, index, index.Len(), x.Shape[axis:axis+1])
 	return alongAxis(x, axis, positions), err
 }
@@ -110,7 +111,7 @@ func splitTuples(index *op.Tensor) (list tensor.Shape, depth int) {
 }
 
 // byTuples returns the selection that the tuples along the last axis of index make in x.
-func byTuples(c *op.Context, x, index *op.Tensor) (selection, error) {
+func byTuples(c *compute.Context, x, index *op.Tensor) (selection, error) {
 	list, depth := splitTuples(index)
 	positions, err := positionsOf(c, index, list.Len(), x.Shape[:depth])
 	return leading(x, depth, positions), err

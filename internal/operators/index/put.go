@@ -1,9 +1,10 @@
 package index
 
 import (
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -51,7 +52,7 @@ func (p indexPut) Infer(in, out []*op.Tensor) error {
 	return checkValues(in[0], in[1], p.accumulate)
 }
 
-func (p indexPut) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p indexPut) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x := in[0]
 	list, positions, depth, err := combineIndices(c, x.Shape, p.indices.Of(in))
 	if err != nil {
@@ -75,8 +76,8 @@ func (p indexPut) Run(c *op.Context, in, out []*op.Tensor) error {
 
 // combineIndices returns the shape to which the indices broadcast, and for each of its elements the
 // position within the first depth axes.
-func combineIndices(c *op.Context, shape tensor.Shape, indices []*op.Tensor) (list strided.Frame, positions []int, depth int, err error) {
-	positions = op.Scratch[int](c, 1)
+func combineIndices(c *compute.Context, shape tensor.Shape, indices []*op.Tensor) (list strided.Frame, positions []int, depth int, err error) {
+	positions = compute.Scratch[int](c, 1)
 	positions[0] = 0
 	for _, index := range indices {
 		dims, ownShape := shape[depth:depth+axesOf(index)], index.Shape
@@ -102,18 +103,18 @@ func combineIndices(c *op.Context, shape tensor.Shape, indices []*op.Tensor) (li
 	return list, positions, depth, nil
 }
 
-func broadcastInts(c *op.Context, frame *strided.Frame, operand int, values []int) []int {
+func broadcastInts(c *compute.Context, frame *strided.Frame, operand int, values []int) []int {
 	return memory.As[int](elementsOf(c, frame, operand, memory.Bytes(values), memory.SizeOf[int]()))
 }
 
 // elementsOf returns an operand's elements, of size bytes each, for the whole of a frame.
-func elementsOf(c *op.Context, frame *strided.Frame, operand int, data []byte, size int) []byte {
+func elementsOf(c *compute.Context, frame *strided.Frame, operand int, data []byte, size int) []byte {
 	loop := frame.Loop()
 	return loop.Elements(c, operand, data, size, 0, frame.Shape().Len())
 }
 
 // expand returns the elements of value, repeated to fill the given shape.
-func expand(c *op.Context, value *op.Tensor, shape tensor.Shape) ([]byte, error) {
+func expand(c *compute.Context, value *op.Tensor, shape tensor.Shape) ([]byte, error) {
 	if err := op.CheckRank(len(shape), op.MaxRank); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,8 @@ package index
 import (
 	"cmp"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -47,18 +48,18 @@ func (p putAlongAxis) Infer(in, out []*op.Tensor) error {
 	return cmp.Or(checkAlong(in[0], in[1], p.axis), checkFits(in[1], in[2], noAxis), checkValues(in[0], in[2], p.reduction != reduceAssign))
 }
 
-func (p putAlongAxis) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p putAlongAxis) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, index, size := in[0], in[1], in[0].DType.Size()
 	pairs, err := newAlong(x, index, p.axis, true)
 	if err != nil {
 		return err
 	}
-	positions, values := op.Scratch[int](c, index.Len()), in[2].Data
+	positions, values := compute.Scratch[int](c, index.Len()), in[2].Data
 	if !in[2].Shape.Equal(index.Shape) {
 		frame := frameWithin(index, in[2])
 		loop := frame.Loop()
 		walk(positions, &loop, 0)
-		values = op.Scratch[byte](c, len(positions)*size)
+		values = compute.Scratch[byte](c, len(positions)*size)
 		moveRuns(pick, values, in[2].Data, positions, size)
 	}
 	pairs.locate(positions, 0)
@@ -78,8 +79,8 @@ func (p putAlongAxis) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func reduceInto[T op.Real](c *op.Context, p putAlongAxis, out *op.Tensor, values []byte, positions []int) {
-	elements, counts := op.Data[T](out), op.Scratch[int](c, out.Len())
+func reduceInto[T op.Real](c *compute.Context, p putAlongAxis, out *op.Tensor, values []byte, positions []int) {
+	elements, counts := op.Data[T](out), compute.Scratch[int](c, out.Len())
 	clear(counts)
 	for i, value := range memory.As[T](values) {
 		c.PollAt(i)

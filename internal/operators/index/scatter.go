@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -16,9 +17,9 @@ func (update) MayOverwrite(input int) bool { return input == 0 }
 
 // begin makes out a copy of x, unless it is x, and returns the elements of values, moved to scratch
 // memory if out would overwrite them. Indices must have been read by now.
-func (update) begin(c *op.Context, out, x *op.Tensor, values []byte) []byte {
+func (update) begin(c *compute.Context, out, x *op.Tensor, values []byte) []byte {
 	if memory.Overlap(out.Data, values) {
-		values = append(op.Scratch[byte](c, len(values))[:0], values...)
+		values = append(compute.Scratch[byte](c, len(values))[:0], values...)
 	}
 	if !memory.Overlap(out.Data, x.Data) {
 		copy(out.Data, x.Data)
@@ -80,7 +81,7 @@ func (s scatter) Infer(in, out []*op.Tensor) error {
 	return checkValuesShape(values, want)
 }
 
-func (s scatter) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s scatter) Run(c *compute.Context, in, out []*op.Tensor) error {
 	rows, err := byList(c, in[0], in[1], 0)
 	if err != nil {
 		return err
@@ -119,7 +120,7 @@ func (scatterNDAdd) Infer(in, out []*op.Tensor) error {
 	return cmp.Or(checkValues(in[0], in[2], true), checkValuesShape(in[2], want))
 }
 
-func (s scatterNDAdd) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s scatterNDAdd) Run(c *compute.Context, in, out []*op.Tensor) error {
 	target, err := byTuples(c, in[0], in[1])
 	if err == nil {
 		target.add(c, out[0], s.begin(c, out[0], in[0], in[2].Data))
@@ -150,7 +151,7 @@ func (s indexAdd) Infer(in, out []*op.Tensor) error {
 	return cmp.Or(checkIndexList(in[1]), checkValues(in[0], in[2], true), checkValuesShape(in[2], want))
 }
 
-func (s indexAdd) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s indexAdd) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := axisOf(in[0], s.axis)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"math"
 	"sort"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -39,7 +40,7 @@ func (o searchSorted) Infer(in, out []*op.Tensor) error {
 	return op.SameType(in...)
 }
 
-func (o searchSorted) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o searchSorted) Run(c *compute.Context, in, out []*op.Tensor) error {
 	switch in[0].DType {
 	case tensor.Float32:
 		search[float32](c, o.right, in, out[0])
@@ -53,7 +54,7 @@ func (o searchSorted) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func search[T op.Real](c *op.Context, right bool, in []*op.Tensor, out *op.Tensor) {
+func search[T op.Real](c *compute.Context, right bool, in []*op.Tensor, out *op.Tensor) {
 	lines, values := op.Data[T](in[0]), op.Data[T](in[1])
 	count, length, _ := in[0].Around(in[0].Rank() - 1)
 	perLine := len(values) / count

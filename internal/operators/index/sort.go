@@ -3,8 +3,9 @@ package index
 import (
 	"cmp"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/ranking"
+	"github.com/tholepin/thole/internal/operators/internal/ranking"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -13,7 +14,7 @@ type sorter struct {
 	axis       int
 	descending bool
 	// arrange moves the k entries that are wanted to the front.
-	arrange func(c *op.Context, entries []ranking.Entry, k int)
+	arrange func(c *compute.Context, entries []ranking.Entry, k int)
 	// k is nil if all are wanted.
 	k *op.NumberParam
 }
@@ -27,9 +28,9 @@ func attachSorter(a *op.Attacher, descending bool) *sorter {
 
 func attachArgsort(a *op.Attacher) op.Operator {
 	s := attachSorter(a, a.Bool("descending", false))
-	s.arrange = func(c *op.Context, entries []ranking.Entry, _ int) { ranking.Sort(c, entries) }
+	s.arrange = func(c *compute.Context, entries []ranking.Entry, _ int) { ranking.Sort(c, entries) }
 	if a.Bool("stable", false) {
-		s.arrange = func(c *op.Context, entries []ranking.Entry, _ int) { ranking.Stable(c, entries) }
+		s.arrange = func(c *compute.Context, entries []ranking.Entry, _ int) { ranking.Stable(c, entries) }
 	}
 	return s
 }
@@ -38,7 +39,7 @@ func attachTopK(a *op.Attacher) op.Operator {
 	s := attachSorter(a, a.Bool("largest", true))
 	k, sorted := a.NumberParam("k", op.IntNumber(1), "K"), a.Bool("sorted", true)
 	s.k = &k
-	s.arrange = func(c *op.Context, entries []ranking.Entry, k int) {
+	s.arrange = func(c *compute.Context, entries []ranking.Entry, k int) {
 		// Paddle's choice of algorithm decides which of tied elements are taken.
 		const fewest = 64
 		if k <= (len(entries)-1)/fewest {
@@ -94,7 +95,7 @@ type sorting struct {
 	length, k, inner   int
 }
 
-func (s *sorter) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *sorter) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := op.Axis(s.axis, in[0].Rank())
 	if err != nil {
 		return err
@@ -111,13 +112,13 @@ func (s *sorter) Run(c *op.Context, in, out []*op.Tensor) error {
 		run = sortLines[int32]
 	}
 	const comparisons = 16 // for each element that is sorted
-	cost := op.Cost(length/comparisons+k, comparisons, op.CostScalar)
-	op.Parallel(c, outer*inner, cost, sorting{s, in[0], out[0], out[1], length, k, inner}, run)
+	cost := compute.Cost(length/comparisons+k, comparisons, compute.CostScalar)
+	compute.Parallel(c, outer*inner, cost, sorting{s, in[0], out[0], out[1], length, k, inner}, run)
 	return nil
 }
 
-func sortLines[T op.Real](c *op.Context, job *sorting, lo, hi int) {
-	entries, inner, flip := op.Scratch[ranking.Entry](c, job.length), job.inner, int64(0)
+func sortLines[T op.Real](c *compute.Context, job *sorting, lo, hi int) {
+	entries, inner, flip := compute.Scratch[ranking.Entry](c, job.length), job.inner, int64(0)
 	if job.descending {
 		flip = -1
 	}

@@ -5,10 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/ranking"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/ranking"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -62,7 +63,7 @@ func (u *unique) Infer(in, out []*op.Tensor) error {
 	return cmp.Or(err, op.ErrValueDependent)
 }
 
-func (u *unique) Run(c *op.Context, in, out []*op.Tensor) error {
+func (u *unique) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, axis, err := u.items(in[0])
 	if err != nil {
 		return err
@@ -71,7 +72,7 @@ func (u *unique) Run(c *op.Context, in, out []*op.Tensor) error {
 	if !u.sorted {
 		numberByOccurrence(c, groups, count)
 	}
-	representatives, sizes := op.Scratch[int](c, count), op.Scratch[int](c, count)
+	representatives, sizes := compute.Scratch[int](c, count), compute.Scratch[int](c, count)
 	clear(sizes)
 	for i, entry := range slices.Backward(u.precedence(c, groups)) {
 		c.PollAt(i)
@@ -90,8 +91,8 @@ func (u *unique) Run(c *op.Context, in, out []*op.Tensor) error {
 
 // precedence lists the items, keyed by group, so that the first of each group represents it. That
 // is its first occurrence, but for slices it is the one that Paddle's unstable sort puts first.
-func (u *unique) precedence(c *op.Context, groups []int) []ranking.Entry {
-	entries := op.Scratch[ranking.Entry](c, len(groups))
+func (u *unique) precedence(c *compute.Context, groups []int) []ranking.Entry {
+	entries := compute.Scratch[ranking.Entry](c, len(groups))
 	for i, group := range groups {
 		c.PollAt(i)
 		entries[i] = ranking.Entry{Key: int64(group), Index: i}
@@ -102,7 +103,7 @@ func (u *unique) precedence(c *op.Context, groups []int) []ranking.Entry {
 	return entries
 }
 
-func (u *unique) store(c *op.Context, out *op.Tensor, values []int) error {
+func (u *unique) store(c *compute.Context, out *op.Tensor, values []int) error {
 	if out == nil {
 		return nil
 	}
@@ -118,8 +119,8 @@ func (u *unique) store(c *op.Context, out *op.Tensor, values []int) error {
 
 // keysOf returns the keys of x's elements, item after item. Paddle compares slices with axis and
 // axis 0 exchanged. Each NaN gets a key of its own.
-func keysOf(c *op.Context, x *op.Tensor, axis int) []int64 {
-	keys := op.Scratch[int64](c, x.Len())
+func keysOf(c *compute.Context, x *op.Tensor, axis int) []int64 {
+	keys := compute.Scratch[int64](c, x.Len())
 	for i := range keys {
 		c.PollAt(i)
 		switch value := x.At(i); {
@@ -139,14 +140,14 @@ func keysOf(c *op.Context, x *op.Tensor, axis int) []int64 {
 		order[i] = i
 	}
 	order[0], order[axis] = axis, 0
-	moved := op.Scratch[int64](c, len(keys))
+	moved := compute.Scratch[int64](c, len(keys))
 	strided.Permute(c, memory.Bytes(moved), memory.Bytes(keys), tensor.Int64.Size(), x.Shape, order[:x.Rank()])
 	return moved
 }
 
 // groupItems gives equal items the same number, counting from 0 in ascending order.
-func groupItems(c *op.Context, keys []int64, items int) (groups []int, count int) {
-	order, groups, width := op.Scratch[int](c, items), op.Scratch[int](c, items), len(keys)/max(items, 1)
+func groupItems(c *compute.Context, keys []int64, items int) (groups []int, count int) {
+	order, groups, width := compute.Scratch[int](c, items), compute.Scratch[int](c, items), len(keys)/max(items, 1)
 	for i := range order {
 		order[i] = i
 	}
@@ -167,8 +168,8 @@ func groupItems(c *op.Context, keys []int64, items int) (groups []int, count int
 }
 
 // numberByOccurrence renumbers the groups in the order in which they first occur.
-func numberByOccurrence(c *op.Context, groups []int, count int) {
-	places, seen := op.Scratch[int](c, count), 0 // places count from 1
+func numberByOccurrence(c *compute.Context, groups []int, count int) {
+	places, seen := compute.Scratch[int](c, count), 0 // places count from 1
 	clear(places)
 	for i, group := range groups {
 		c.PollAt(i)

@@ -3,8 +3,9 @@ package index
 import (
 	"cmp"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -53,7 +54,7 @@ func (o *unpool) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *unpool) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *unpool) Run(c *compute.Context, in, out []*op.Tensor) error {
 	clear(out[0].Data)
 	switch wide := in[1].DType == tensor.Int64; {
 	case in[0].DType == tensor.Float32 && wide:
@@ -66,7 +67,7 @@ func (o *unpool) Run(c *op.Context, in, out []*op.Tensor) error {
 	return restore[float64, int32](c, in[0], in[1], out[0])
 }
 
-func restore[T op.Float, I int32 | int64](c *op.Context, x, indices, y *op.Tensor) error {
+func restore[T op.Float, I int32 | int64](c *compute.Context, x, indices, y *op.Tensor) error {
 	count, area := x.Shape[2:].Len(), y.Shape[2:].Len()
 	for plane := range x.Shape[:2].Len() {
 		dst, src := op.Data[T](y)[plane*area:][:area], op.Data[T](x)[plane*count:][:count]

@@ -1,11 +1,12 @@
 package linear
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/matrix"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -125,7 +126,7 @@ func (o *Attention) Infer(in, out []*op.Tensor) error {
 }
 
 // Run implements op.Operator.
-func (o *Attention) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *Attention) Run(c *compute.Context, in, out []*op.Tensor) error {
 	h, _ := o.arrange(in)
 	h.out.data = out[0].Float32s()
 	count := out[0].Len() / (h.rows * h.columns)
@@ -133,8 +134,8 @@ func (o *Attention) Run(c *op.Context, in, out []*op.Tensor) error {
 		attend(c, &h, 0, count)
 		return nil
 	}
-	cost := op.Cost(h.rows, h.keys, h.q.dims[h.rank-1]+h.columns+op.CostExp)
-	op.Parallel(c, count, cost, h, attend)
+	cost := compute.Cost(h.rows, h.keys, h.q.dims[h.rank-1]+h.columns+compute.CostExp)
+	compute.Parallel(c, count, cost, h, attend)
 	return nil
 }
 
@@ -154,7 +155,7 @@ type oneHead struct {
 	rows, block  int
 }
 
-func attend(c *op.Context, h *heads, lo, hi int) {
+func attend(c *compute.Context, h *heads, lo, hi int) {
 	const tileRows = 24
 	depth := h.q.dims[h.rank-1]
 	for head := lo; head < hi; head++ {
@@ -169,16 +170,16 @@ func attend(c *op.Context, h *heads, lo, hi int) {
 		if h.scale != 1 {
 			c.Kernels.Activate(one.k.Data, one.k.Data, kernel.Activation{Kind: kernel.Affine, Alpha: h.scale})
 		}
-		cost := op.Cost(one.block, h.keys, depth+h.columns+op.CostExp)
-		op.Parallel(c, memory.CeilDiv(h.rows, one.block), cost, one, attendRows)
+		cost := compute.Cost(one.block, h.keys, depth+h.columns+compute.CostExp)
+		compute.Parallel(c, memory.CeilDiv(h.rows, one.block), cost, one, attendRows)
 		c.Release(mark)
 	}
 }
 
-func attendRows(c *op.Context, h *oneHead, lo, hi int) {
+func attendRows(c *compute.Context, h *oneHead, lo, hi int) {
 	// Scores are padded to whole vectors, which the zeros in the packed keys allow.
 	keys, width := h.k.Cols, c.Kernels.PackedCols(h.k.Cols)
-	scores := op.Scratch[float32](c, h.block*width)
+	scores := compute.Scratch[float32](c, h.block*width)
 	for row := lo * h.block; row < min(hi*h.block, h.rows); row += h.block {
 		rows := min(h.block, h.rows-row)
 		matrix.Multiply(c, matrix.Product{

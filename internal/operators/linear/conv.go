@@ -2,8 +2,9 @@
 package linear
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -125,7 +126,7 @@ func (o *conv) Infer(in, out []*op.Tensor) error {
 	return o.tail.CheckResidual(in, out[0])
 }
 
-func (o *conv) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *conv) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, y := in[inputMap], out[0]
 	shape, _ := o.filterShape(in)
 	g := o.geometry(x, shape)
@@ -139,7 +140,7 @@ func (o *conv) Run(c *op.Context, in, out []*op.Tensor) error {
 	}
 	src, dst := x.Float32s(), y.Float32s()
 	if !o.Attrs.ChannelsLast {
-		src, dst = toChannelsLast(c, src, g.in), op.Scratch[float32](c, len(dst))
+		src, dst = toChannelsLast(c, src, g.in), compute.Scratch[float32](c, len(dst))
 	}
 	f.convolve(c, g, src, dst, o.tail.Epilogue(o.tail.ResidualOf(in).Float32s()))
 	if !o.Attrs.ChannelsLast {
@@ -148,7 +149,7 @@ func (o *conv) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *conv) pack(c *op.Context, w *op.Tensor, keep bool) filter {
+func (o *conv) pack(c *compute.Context, w *op.Tensor, keep bool) filter {
 	spec := filterSpec{
 		outputs: w.Shape[0], inputs: w.Shape[1], h: w.Shape[2], w: w.Shape[3], groups: o.groups,
 		planar: o.planar, keep: keep, spent: w.Spent,
@@ -158,7 +159,7 @@ func (o *conv) pack(c *op.Context, w *op.Tensor, keep bool) filter {
 	return packFilter(c, spec, w.Float32s(), o.tail.Gain)
 }
 
-func (o *conv) Prepare(c *op.Context, constants []*op.Tensor) (op.Operator, []int) {
+func (o *conv) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	w := o.constantFilter(constants)
 	if w == nil {
 		return nil, nil
@@ -219,7 +220,7 @@ func (o *conv) Stream(in, _ []*op.Tensor) *op.Stream {
 	stream := &op.Stream{
 		Reads: make([]func(lo, hi int) (int, int), len(in)),
 		Align: o.filter.align(), Cost: o.filter.rowCost(g), Resident: o.filter.bytes(),
-		Run: func(c *op.Context, in []op.Band, out op.Band) {
+		Run: func(c *compute.Context, in []op.Band, out op.Band) {
 			var residual []float32
 			if o.tail.Residual {
 				residual = in[len(in)-1].Data

@@ -1,8 +1,8 @@
 package linear
 
 import (
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 )
 
 // exact is a float64 convolution, done by its definition. For a transposed one, the geometry is
@@ -15,9 +15,9 @@ type exact struct {
 }
 
 // convolve64 gives each thread whole groups of whole samples, which share no output.
-func convolve64(c *op.Context, e exact) {
+func convolve64(c *compute.Context, e exact) {
 	clear(e.y)
-	op.Parallel(c, e.g.in.N*e.groups, op.CostWhole, e, func(c *op.Context, e *exact, lo, hi int) {
+	compute.Parallel(c, e.g.in.N*e.groups, compute.CostWhole, e, func(c *compute.Context, e *exact, lo, hi int) {
 		outputs, inputs := e.g.out.C/e.groups, e.g.in.C/e.groups
 		size := e.g.h.Size * e.g.w.Size
 		for item := lo; item < hi; item++ {
@@ -31,7 +31,7 @@ func convolve64(c *op.Context, e exact) {
 }
 
 // addPlane adds what passes between one channel of g.in and one of g.out.
-func (e *exact) addPlane(c *op.Context, sample, inChannel, outChannel int, weights []float64) {
+func (e *exact) addPlane(c *compute.Context, sample, inChannel, outChannel int, weights []float64) {
 	g := &e.g
 	inStart, inStep := e.plane(g.in, sample, inChannel)
 	outStart, outStep := e.plane(g.out, sample, outChannel)

@@ -4,7 +4,8 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/matrix"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -25,7 +26,7 @@ type patch struct {
 }
 
 // directRows convolves as a matrix product whose rows are gathered from the map where it lies.
-func (f *filter) directRows(c *op.Context, g geometry, in, out op.Band, e kernel.Epilogue) {
+func (f *filter) directRows(c *compute.Context, g geometry, in, out op.Band, e kernel.Epilogue) {
 	if f.isPointwise(g) {
 		f.multiply(c, matrix.Product{
 			C: out.Data, CRow: g.out.C, Rows: (out.Hi - out.Lo) * g.out.W, Epilogue: e,
@@ -63,14 +64,14 @@ const (
 )
 
 // gathered returns the same product without taps or lines.
-func gathered(c *op.Context, p matrix.Product, depth int) matrix.Product {
+func gathered(c *compute.Context, p matrix.Product, depth int) matrix.Product {
 	type job struct {
 		matrix.Product
 		windows []float32
 	}
-	j := job{p, op.Scratch[float32](c, p.Lines*p.Rows*depth)}
+	j := job{p, compute.Scratch[float32](c, p.Lines*p.Rows*depth)}
 	j.Depth = depth
-	op.Parallel(c, p.Lines, p.Rows*depth*op.CostStream, j, func(c *op.Context, j *job, lo, hi int) {
+	compute.Parallel(c, p.Lines, p.Rows*depth*compute.CostStream, j, func(c *compute.Context, j *job, lo, hi int) {
 		run := j.Depth / len(j.Taps)
 		for line := lo; line < hi; line++ {
 			for i, tap := range j.Taps {
@@ -85,7 +86,7 @@ func gathered(c *op.Context, p matrix.Product, depth int) matrix.Product {
 }
 
 // multiply does the product, which lacks only the weights, for each group.
-func (f *filter) multiply(c *op.Context, all matrix.Product) {
+func (f *filter) multiply(c *compute.Context, all matrix.Product) {
 	all.Depth, all.Cols = f.depth(), f.outputs/f.groups
 	for group := range f.groups {
 		p, first := all, group*all.Cols
@@ -96,20 +97,20 @@ func (f *filter) multiply(c *op.Context, all matrix.Product) {
 }
 
 // taps lists where the runs of one window start, in the order of the packed weights.
-func (f *filter) taps(c *op.Context, g geometry, p patch) []int32 {
+func (f *filter) taps(c *compute.Context, g geometry, p patch) []int32 {
 	planes, across := 1, f.w
 	if f.planar {
 		planes = f.inputs
 	} else if f.groups == 1 && g.w.Dilation == 1 && f.inputs*f.w <= longestRun {
 		across = 1 // A row of the window is one run.
 	}
-	taps := op.Scratch[int32](c, planes*f.h*across)[:0]
+	taps := compute.Scratch[int32](c, planes*f.h*across)[:0]
 	for plane := range planes {
 		for y := range f.h {
 			for x := range across {
 				offset := plane*p.channel + y*g.h.Dilation*p.row + x*g.w.Dilation*p.pixel
 				if offset > math.MaxInt32 {
-					op.Refuse(op.ShapeErrorf("one window spans more than 2^31 elements"))
+					compute.Refuse(op.ShapeErrorf("one window spans more than 2^31 elements"))
 				}
 				taps = append(taps, int32(offset))
 			}
@@ -123,7 +124,7 @@ const longestRun = 512
 
 // patchFor returns the input of the output rows [lo, hi): in place if no window leaves the map,
 // and otherwise as a copy with zeros around it.
-func (f *filter) patchFor(c *op.Context, g geometry, in op.Band, lo, hi int) patch {
+func (f *filter) patchFor(c *compute.Context, g geometry, in op.Band, lo, hi int) patch {
 	top, left := lo*g.h.Stride-g.h.Before, -g.w.Before
 	height, width := (hi-lo-1)*g.h.Stride+g.h.Span(), (g.out.W-1)*g.w.Stride+g.w.Span()
 	from, planes := patch{in.Data, g.in.Row(), g.in.C, 1}, 1
@@ -137,7 +138,7 @@ func (f *filter) patchFor(c *op.Context, g geometry, in op.Band, lo, hi int) pat
 	}
 
 	to := patch{row: width * from.pixel, pixel: from.pixel, channel: height * width * from.pixel}
-	to.data = op.Scratch[float32](c, planes*to.channel)
+	to.data = compute.Scratch[float32](c, planes*to.channel)
 	first, end := min(max(left, 0), g.in.W), min(max(left+width, 0), g.in.W)
 	for plane := range planes {
 		for y := range height {

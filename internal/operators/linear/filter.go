@@ -1,11 +1,12 @@
 package linear
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/matrix"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 )
 
 // algorithm is how a filter is applied. It follows from the filter alone, so that a new size of map
@@ -39,18 +40,18 @@ type filter struct {
 	weights   []float32
 }
 
-func (s *filterSpec) allocate(c *op.Context, n int) []float32 {
+func (s *filterSpec) allocate(c *compute.Context, n int) []float32 {
 	if s.keep {
-		return op.Make[float32](c, n)
+		return compute.Make[float32](c, n)
 	}
-	return op.Scratch[float32](c, n)
+	return compute.Scratch[float32](c, n)
 }
 
 // depth is the number of terms in one output.
 func (s *filterSpec) depth() int { return s.inputs * s.h * s.w }
 
 // packFilter packs the weights, each multiplied by its output's gain if there are gains.
-func packFilter(c *op.Context, spec filterSpec, weights, gain []float32) filter {
+func packFilter(c *compute.Context, spec filterSpec, weights, gain []float32) filter {
 	f := filter{filterSpec: spec}
 	switch {
 	case spec.inputs == 1 && spec.outputs == spec.groups:
@@ -65,7 +66,7 @@ func packFilter(c *op.Context, spec filterSpec, weights, gain []float32) filter 
 	return f
 }
 
-func (f *filter) packDepthwise(c *op.Context, weights, gain []float32) {
+func (f *filter) packDepthwise(c *compute.Context, weights, gain []float32) {
 	taps, channels := f.h*f.w, f.outputs
 	f.weights = f.allocate(c, len(weights))
 	c.Kernels.Transpose(kernel.Transpose{Dst: f.weights, Src: weights, Rows: channels, Cols: taps, DstRow: channels, SrcRow: taps})
@@ -78,7 +79,7 @@ func (f *filter) packDepthwise(c *op.Context, weights, gain []float32) {
 }
 
 // packDirect makes a matrix per group, whose rows are in the order in which the map holds a window.
-func (f *filter) packDirect(c *op.Context, weights, gain []float32) {
+func (f *filter) packDirect(c *compute.Context, weights, gain []float32) {
 	type job struct {
 		filter
 		from, gain []float32
@@ -88,8 +89,8 @@ func (f *filter) packDirect(c *op.Context, weights, gain []float32) {
 	if f.weights = weights; !f.spent || cols != c.Kernels.PackedCols(cols) {
 		f.weights = f.allocate(c, f.groups*matrix.PackedLen(c, f.depth(), cols))
 	}
-	cost := op.Cost(f.depth(), c.Kernels.PanelWidth(), op.CostExp)
-	op.Parallel(c, f.groups*c.Kernels.Panels(cols), cost, job{*f, weights, gain}, func(c *op.Context, j *job, lo, hi int) {
+	cost := compute.Cost(f.depth(), c.Kernels.PanelWidth(), compute.CostExp)
+	compute.Parallel(c, f.groups*c.Kernels.Panels(cols), cost, job{*f, weights, gain}, func(c *compute.Context, j *job, lo, hi int) {
 		k, cols, depth := c.Kernels, j.outputs/j.groups, j.depth()
 		for item := lo; item < hi; item++ {
 			mark := c.Mark()
@@ -99,7 +100,7 @@ func (f *filter) packDirect(c *op.Context, weights, gain []float32) {
 			if !j.planar && j.h*j.w > 1 {
 				from = toChannelsLast(c, from, window.Map{H: j.h, W: j.w, C: j.inputs})
 			} else if j.spent {
-				from = append(op.Scratch[float32](c, len(from))[:0], from...)
+				from = append(compute.Scratch[float32](c, len(from))[:0], from...)
 			}
 			packed := matrix.PackInto(c, j.group(c, group)[first*depth:], matrix.RowMajor(from, depth).T(), depth, end-first)
 			if j.gain != nil {
@@ -111,7 +112,7 @@ func (f *filter) packDirect(c *op.Context, weights, gain []float32) {
 }
 
 // group returns one group's matrix.
-func (f *filter) group(c *op.Context, index int) []float32 {
+func (f *filter) group(c *compute.Context, index int) []float32 {
 	return f.weights[index*matrix.PackedLen(c, f.depth(), f.outputs/f.groups):]
 }
 
@@ -143,12 +144,12 @@ func (f *filter) rowCost(g geometry) int {
 	case depthwise:
 		terms *= 2
 	}
-	return op.Cost(g.out.Row(), terms+op.CostStream)
+	return compute.Cost(g.out.Row(), terms+compute.CostStream)
 }
 
 // rows computes some rows of one sample. The epilogue's residual starts at those rows. A planar
 // input is the whole sample.
-func (f *filter) rows(c *op.Context, g geometry, in, out op.Band, e kernel.Epilogue) {
+func (f *filter) rows(c *compute.Context, g geometry, in, out op.Band, e kernel.Epilogue) {
 	switch f.algorithm {
 	case depthwise:
 		c.Kernels.Depthwise(kernel.Depthwise{
@@ -163,7 +164,7 @@ func (f *filter) rows(c *op.Context, g geometry, in, out op.Band, e kernel.Epilo
 }
 
 // convolve computes a whole batch.
-func (f *filter) convolve(c *op.Context, g geometry, src, dst []float32, e kernel.Epilogue) {
+func (f *filter) convolve(c *compute.Context, g geometry, src, dst []float32, e kernel.Epilogue) {
 	if f.algorithm == direct && f.isPointwise(g) {
 		// Pixels are independent, so the batch is one tall map.
 		g.in.N, g.in.H, g.out.N, g.out.H = 1, g.in.N*g.in.H, 1, g.out.N*g.out.H
@@ -178,7 +179,7 @@ func (f *filter) convolve(c *op.Context, g geometry, src, dst []float32, e kerne
 		}
 		return
 	}
-	op.Parallel(c, g.out.N*j.units(), op.Cost(f.unit(g), f.rowCost(g)), j, func(c *op.Context, j *convolveJob, lo, hi int) {
+	compute.Parallel(c, g.out.N*j.units(), compute.Cost(f.unit(g), f.rowCost(g)), j, func(c *compute.Context, j *convolveJob, lo, hi int) {
 		units, align := j.units(), j.unit(j.g)
 		for sample := lo / units; sample*units < hi; sample++ {
 			j.run(c, sample, max(lo-sample*units, 0)*align, min((hi-sample*units)*align, j.g.out.H))
@@ -196,7 +197,7 @@ type convolveJob struct {
 // units is the number of units in one sample.
 func (j *convolveJob) units() int { return memory.CeilDiv(j.g.out.H, j.unit(j.g)) }
 
-func (j *convolveJob) run(c *op.Context, sample, lo, hi int) {
+func (j *convolveJob) run(c *compute.Context, sample, lo, hi int) {
 	g := j.g
 	e := j.epilogue.From(0, (sample*g.out.H+lo)*g.out.Row())
 	j.rows(c, g, g.in.Rows(j.src, sample, 0, g.in.H), g.out.Rows(j.dst, sample, lo, hi), e)

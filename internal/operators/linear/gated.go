@@ -3,7 +3,8 @@ package linear
 import (
 	"slices"
 
-	"github.com/tholepin/thole/internal/matrix"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -34,12 +35,12 @@ func (o gatedConv) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o gatedConv) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o gatedConv) Run(c *compute.Context, in, out []*op.Tensor) error {
 	conv := o.plain
 	g, f := conv.geometry(in[inputMap], conv.prepared), conv.filter
 	e := conv.tail.Epilogue(conv.tail.ResidualOf(in).Float32s())
 	weights := matrix.Packed{Data: f.weights, Depth: f.inputs, Cols: f.outputs}
-	f.weights = op.Scratch[float32](c, len(f.weights))
+	f.weights = compute.Scratch[float32](c, len(f.weights))
 	for sample := range g.in.N {
 		weights.ScaleRowsInto(c, f.weights, in[inputGate].Float32s()[sample*g.in.C:])
 		f.directRows(c, g, g.in.Rows(in[inputMap].Float32s(), sample, 0, g.in.H),

@@ -3,8 +3,9 @@ package linear
 import (
 	"slices"
 
-	"github.com/tholepin/thole/internal/matrix"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -167,7 +168,7 @@ func fromEnd(shape tensor.Shape, i int) int {
 }
 
 // Run implements op.Operator.
-func (o *MatMul) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *MatMul) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if w := &o.packed; o.y != nil && !o.transposeX {
 		x := in[0].Float32s()
 		matrix.Multiply(c, matrix.Product{
@@ -207,7 +208,7 @@ func (o *MatMul) weights(constants []*op.Tensor) *op.Tensor {
 }
 
 // Prepare implements op.Preparer.
-func (o *MatMul) Prepare(c *op.Context, constants []*op.Tensor) (op.Operator, []int) {
+func (o *MatMul) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	y := o.weights(constants)
 	if y == nil {
 		return nil, nil

@@ -3,10 +3,11 @@ package linear
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 )
 
 // A transposed convolution is a set of ordinary ones. Counted from the start of the padding, the
@@ -67,7 +68,7 @@ func (p *parts) bytes() (total int) {
 	return total
 }
 
-func (o *transposedConv) split(c *op.Context, w *op.Tensor, keep bool) parts {
+func (o *transposedConv) split(c *compute.Context, w *op.Tensor, keep bool) parts {
 	h, wide := o.Over(1, 1, w.Shape[2], w.Shape[3])
 	if o.groups == 1 && tiles(h) && tiles(wide) {
 		return parts{tiling: o.tile(c, w, keep)}
@@ -76,7 +77,7 @@ func (o *transposedConv) split(c *op.Context, w *op.Tensor, keep bool) parts {
 	var phases []phase
 	downs, acrosses := combsOf(h), combsOf(wide)
 	if len(downs)*len(acrosses) > mostPhases {
-		op.Refuse(op.ShapeErrorf("the filter %v and the strides give more than %d phases", w.Shape, mostPhases))
+		compute.Refuse(op.ShapeErrorf("the filter %v and the strides give more than %d phases", w.Shape, mostPhases))
 	}
 	for _, down := range downs {
 		for _, across := range acrosses {
@@ -118,16 +119,16 @@ func (s *spread) rowCost() int {
 	if s.tiling == nil {
 		terms = s.phases[0].filter.depth()
 	}
-	return op.Cost(g.out.Row(), terms+2*op.CostStream)
+	return compute.Cost(g.out.Row(), terms+2*compute.CostStream)
 }
 
-func (s *spread) batch(c *op.Context, src, dst []float32) {
+func (s *spread) batch(c *compute.Context, src, dst []float32) {
 	type job struct {
 		spread
 		src, dst []float32
 	}
 	stride := s.g.h.Stride
-	op.Parallel(c, s.g.out.N*memory.CeilDiv(s.g.out.H, stride), op.Cost(stride, s.rowCost()), job{*s, src, dst}, func(c *op.Context, j *job, lo, hi int) {
+	compute.Parallel(c, s.g.out.N*memory.CeilDiv(s.g.out.H, stride), compute.Cost(stride, s.rowCost()), job{*s, src, dst}, func(c *compute.Context, j *job, lo, hi int) {
 		g := &j.g
 		units := memory.CeilDiv(g.out.H, g.h.Stride)
 		for sample := lo / units; sample*units < hi; sample++ {
@@ -137,7 +138,7 @@ func (s *spread) batch(c *op.Context, src, dst []float32) {
 	})
 }
 
-func (s *spread) rows(c *op.Context, in, out op.Band) {
+func (s *spread) rows(c *compute.Context, in, out op.Band) {
 	g := &s.g
 	tiled := s.tiling != nil
 	if tiled && (g.out.H > g.in.H*g.h.Stride || g.out.W > g.in.W*g.w.Stride) || !tiled && len(s.phases) < g.h.Stride*g.w.Stride {
@@ -157,7 +158,7 @@ func (s *spread) rows(c *op.Context, in, out op.Band) {
 	}
 }
 
-func (s *spread) phaseRows(c *op.Context, p *phase, in, out op.Band) {
+func (s *spread) phaseRows(c *compute.Context, p *phase, in, out op.Band) {
 	g := &s.g
 	top, bottom := p.h.span(g.h, out.Lo, out.Hi)
 	left, right := p.w.span(g.w, 0, g.out.W)
@@ -166,7 +167,7 @@ func (s *spread) phaseRows(c *op.Context, p *phase, in, out op.Band) {
 	}
 	part := geometry{in: g.in, out: window.Map{H: bottom, W: right - left, C: g.out.C}, h: p.h.axis, w: p.w.axis}
 	part.w.Before -= left
-	band := op.Band{Data: op.Scratch[float32](c, (bottom-top)*part.out.Row()), Lo: top, Hi: bottom}
+	band := op.Band{Data: compute.Scratch[float32](c, (bottom-top)*part.out.Row()), Lo: top, Hi: bottom}
 	p.filter.rows(c, part, in, band, s.epilogue)
 	x := left*g.w.Stride + p.w.offset - g.w.Before
 	for q := top; q < bottom; q++ {

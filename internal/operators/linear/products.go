@@ -4,9 +4,10 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/matrix"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -28,7 +29,7 @@ func (s *stack[T]) count() int { return len(s.out) / (s.rows * s.cols) }
 
 // cost is that of one of the products.
 func (s *stack[T]) cost() int {
-	return op.Cost(s.rows, s.cols, s.depth+op.CostStream)
+	return compute.Cost(s.rows, s.cols, s.depth+compute.CostStream)
 }
 
 // at returns the matrices of one of the products.
@@ -63,7 +64,7 @@ type float32Stack struct {
 	epilogue kernel.Epilogue
 }
 
-func (o *MatMul) multiplyFloat32(c *op.Context, s sizes, in []*op.Tensor, out *op.Tensor) {
+func (o *MatMul) multiplyFloat32(c *compute.Context, s sizes, in []*op.Tensor, out *op.Tensor) {
 	j := float32Stack{stackOf[float32](s, in, out), o.packed.Data, o.tail.Epilogue(o.tail.ResidualOf(in).Float32s())}
 	if o.alpha != 1 {
 		j.epilogue.Activation = kernel.Activation{Kind: kernel.Affine, Alpha: float32(o.alpha)}
@@ -74,10 +75,10 @@ func (o *MatMul) multiplyFloat32(c *op.Context, s sizes, in []*op.Tensor, out *o
 		multiplyEach(c, &j, 0, j.count())
 		return
 	}
-	op.Parallel(c, j.count(), j.cost(), j, multiplyEach)
+	compute.Parallel(c, j.count(), j.cost(), j, multiplyEach)
 }
 
-func multiplyEach(c *op.Context, j *float32Stack, lo, hi int) {
+func multiplyEach(c *compute.Context, j *float32Stack, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		x, y, out := j.at(i)
 		matrix.Multiply(c, matrix.Product{
@@ -89,7 +90,7 @@ func multiplyEach(c *op.Context, j *float32Stack, lo, hi int) {
 }
 
 // multiplyFloat64 calls gonum on blocks too small for it to start goroutines of its own.
-func multiplyFloat64(c *op.Context, s stack[float64], alpha float64) {
+func multiplyFloat64(c *compute.Context, s stack[float64], alpha float64) {
 	const block = 64
 	type job struct {
 		stack[float64]
@@ -100,7 +101,7 @@ func multiplyFloat64(c *op.Context, s stack[float64], alpha float64) {
 		return
 	}
 	bands := memory.CeilDiv(s.rows, block)
-	op.Parallel(c, s.count()*bands, op.Cost(min(s.rows, block), s.cols, s.depth+op.CostStream, op.CostExp), job{s, alpha}, func(c *op.Context, j *job, lo, hi int) {
+	compute.Parallel(c, s.count()*bands, compute.Cost(min(s.rows, block), s.cols, s.depth+compute.CostStream, compute.CostExp), job{s, alpha}, func(c *compute.Context, j *job, lo, hi int) {
 		bands := memory.CeilDiv(j.rows, block)
 		xRow, xCol := strides(j.rows, j.depth, j.transposeX)
 		yRow, yCol := strides(j.depth, j.cols, j.transposeY)
@@ -128,14 +129,14 @@ type plainElement interface {
 	int32 | int64 | complex64 | complex128
 }
 
-func multiplyPlainly[T plainElement](c *op.Context, s stack[T]) {
+func multiplyPlainly[T plainElement](c *compute.Context, s stack[T]) {
 	clear(s.out)
-	op.Share(c, s.count()*s.rows, op.Cost(s.cols, s.depth+op.CostStream, op.CostScalar), plainJob[T]{s})
+	compute.Share(c, s.count()*s.rows, compute.Cost(s.cols, s.depth+compute.CostStream, compute.CostScalar), plainJob[T]{s})
 }
 
 type plainJob[T plainElement] struct{ stack[T] }
 
-func (s *plainJob[T]) Work(c *op.Context, lo, hi int) {
+func (s *plainJob[T]) Work(c *compute.Context, lo, hi int) {
 	xRow, xCol := strides(s.rows, s.depth, s.transposeX)
 	yRow, yCol := strides(s.depth, s.cols, s.transposeY)
 	for item := lo; item < hi; item++ {

@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/matrix"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 )
 
 // tiling is a transposed convolution whose windows tile the output. That is a pointwise convolution
@@ -24,7 +25,7 @@ type tiling struct {
 // tiles reports whether the windows along an axis neither overlap nor leave gaps, and start uncut.
 func tiles(a window.Axis) bool { return a.Size == a.Stride && a.Dilation == 1 && a.Before == 0 }
 
-func (o *transposedConv) tile(c *op.Context, w *op.Tensor, keep bool) *tiling {
+func (o *transposedConv) tile(c *compute.Context, w *op.Tensor, keep bool) *tiling {
 	inputs, channels, taps := w.Shape[0], w.Shape[1], w.Shape[2]*w.Shape[3]
 	used := w.Shape[3] * channels
 	t := &tiling{direct: used%c.Kernels.Lanes == 0 && o.W.After == 0 && !o.Same}
@@ -51,13 +52,13 @@ func (o *transposedConv) tile(c *op.Context, w *op.Tensor, keep bool) *tiling {
 	return t
 }
 
-func (s *spread) tiledRows(c *op.Context, in, out op.Band) {
+func (s *spread) tiledRows(c *compute.Context, in, out op.Band) {
 	g, t := &s.g, s.tiling
 	p := matrix.Product{CRow: t.cols, Rows: g.in.W, Depth: g.in.C, Cols: t.cols, Packed: t.weights, Epilogue: t.epilogue}
 	// A costly activation waits until the padding lanes have been left behind.
 	var last kernel.Activation
 	if !t.direct {
-		p.C = op.Scratch[float32](c, g.in.W*t.cols)
+		p.C = compute.Scratch[float32](c, g.in.W*t.cols)
 		if e := &p.Epilogue; !e.Activation.Cheap() && e.Scale == nil {
 			last, e.Activation = e.Activation, last
 		}

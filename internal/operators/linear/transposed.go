@@ -3,8 +3,9 @@ package linear
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -83,7 +84,7 @@ func (o *transposedConv) spread(in, out []*op.Tensor) spread {
 	return s
 }
 
-func (o *transposedConv) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *transposedConv) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, y, s := in[inputMap], out[0], o.spread(in, out)
 	if x.DType == tensor.Float64 {
 		g := geometry{in: s.g.out, out: s.g.in, h: s.g.h, w: s.g.w}
@@ -95,7 +96,7 @@ func (o *transposedConv) Run(c *op.Context, in, out []*op.Tensor) error {
 	}
 	src, dst := x.Float32s(), y.Float32s()
 	if !o.Attrs.ChannelsLast {
-		src, dst = toChannelsLast(c, src, s.g.in), op.Scratch[float32](c, len(dst))
+		src, dst = toChannelsLast(c, src, s.g.in), compute.Scratch[float32](c, len(dst))
 	}
 	s.batch(c, src, dst)
 	if !o.Attrs.ChannelsLast {
@@ -104,7 +105,7 @@ func (o *transposedConv) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *transposedConv) Prepare(c *op.Context, constants []*op.Tensor) (op.Operator, []int) {
+func (o *transposedConv) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	w := o.constantFilter(constants)
 	if w == nil {
 		return nil, nil
@@ -149,6 +150,6 @@ func (o *transposedConv) Stream(in, out []*op.Tensor) *op.Stream {
 	return &op.Stream{
 		Reads: []func(lo, hi int) (int, int){s.reads},
 		Align: s.g.h.Stride, Cost: s.rowCost(), Resident: o.WeightBytes(),
-		Run: func(c *op.Context, in []op.Band, out op.Band) { s.rows(c, in[inputMap], out) },
+		Run: func(c *compute.Context, in []op.Band, out op.Band) { s.rows(c, in[inputMap], out) },
 	}
 }

@@ -1,9 +1,10 @@
 package linear
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/matrix"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -27,14 +28,14 @@ func (s *filterSpec) suitsWinograd() bool {
 }
 
 // packWinograd makes an inputs x outputs matrix for each of the 36 points.
-func (f *filter) packWinograd(c *op.Context, weights, gain []float32) {
+func (f *filter) packWinograd(c *compute.Context, weights, gain []float32) {
 	type job struct {
 		filter
 		from, gain []float32
 	}
 	f.weights = f.allocate(c, kernel.WinogradPoints*matrix.PackedLen(c, f.inputs, f.outputs))
-	cost := kernel.WinogradPoints * f.inputs * c.Kernels.PanelWidth() * op.CostScalar
-	op.Parallel(c, c.Kernels.Panels(f.outputs), cost, job{*f, weights, gain}, func(c *op.Context, j *job, lo, hi int) {
+	cost := kernel.WinogradPoints * f.inputs * c.Kernels.PanelWidth() * compute.CostScalar
+	compute.Parallel(c, c.Kernels.Panels(f.outputs), cost, job{*f, weights, gain}, func(c *compute.Context, j *job, lo, hi int) {
 		k, matrixLen := c.Kernels, len(j.weights)/kernel.WinogradPoints
 		for panel := lo; panel < hi; panel++ {
 			mark := c.Mark()
@@ -45,7 +46,7 @@ func (f *filter) packWinograd(c *op.Context, weights, gain []float32) {
 				taps.ScaleColumns(c, j.gain[first:])
 			}
 			width := k.PackedCols(end - first)
-			half := op.Scratch[float32](c, 18*width)
+			half := compute.Scratch[float32](c, 18*width)
 			for input := range j.inputs {
 				g, to := taps.Data[9*input*width:], j.weights[first*j.inputs+input*width:]
 				for x := range 3 {
@@ -88,7 +89,7 @@ type winogradBlock struct {
 }
 
 // winogradRows needs out to start at a multiple of four rows.
-func (f *filter) winogradRows(c *op.Context, g geometry, in, out op.Band, e kernel.Epilogue) {
+func (f *filter) winogradRows(c *compute.Context, g geometry, in, out op.Band, e kernel.Epilogue) {
 	defer c.Release(c.Mark())
 	b := winogradBlock{
 		weights: f.weights, g: g, in: in, out: out, epilogue: e,
@@ -99,15 +100,15 @@ func (f *filter) winogradRows(c *op.Context, g geometry, in, out op.Band, e kern
 	most = max(most, f.inputs*f.outputs/(f.inputs+f.outputs))
 	size := memory.CeilDiv(tiles, max((tiles+most/2)/most, 1))
 	b.inputPoint, b.productPoint = oddLines(size*f.inputs), oddLines(size*b.productTile)
-	op.ExpectScratch[float32](c, kernel.WinogradPoints*(b.inputPoint+b.productPoint))
-	b.inputs = op.Scratch[float32](c, kernel.WinogradPoints*b.inputPoint)
-	b.products = op.Scratch[float32](c, kernel.WinogradPoints*b.productPoint)
+	compute.ExpectScratch[float32](c, kernel.WinogradPoints*(b.inputPoint+b.productPoint))
+	b.inputs = compute.Scratch[float32](c, kernel.WinogradPoints*b.inputPoint)
+	b.products = compute.Scratch[float32](c, kernel.WinogradPoints*b.productPoint)
 	for ; b.first < tiles; b.first += size {
 		c.Poll()
 		b.n = min(size, tiles-b.first)
-		op.Parallel(c, b.n, f.inputs*transformCost, b, transformInputs)
-		op.Parallel(c, kernel.WinogradPoints, (b.n+op.CostStream)*f.inputs*f.outputs, b, multiplyPoints)
-		op.Parallel(c, b.n, f.outputs*transformCost, b, transformProducts)
+		compute.Parallel(c, b.n, f.inputs*transformCost, b, transformInputs)
+		compute.Parallel(c, kernel.WinogradPoints, (b.n+compute.CostStream)*f.inputs*f.outputs, b, multiplyPoints)
+		compute.Parallel(c, b.n, f.outputs*transformCost, b, transformProducts)
 	}
 }
 
@@ -125,7 +126,7 @@ func (b *winogradBlock) locate(tile, end int) (y, x, count int) {
 	return row * kernel.WinogradTile, column * kernel.WinogradTile, min(end-tile, b.across-column)
 }
 
-func transformInputs(c *op.Context, b *winogradBlock, lo, hi int) {
+func transformInputs(c *compute.Context, b *winogradBlock, lo, hi int) {
 	g := &b.g
 	for lo < hi {
 		y, x, count := b.locate(lo, hi)
@@ -138,7 +139,7 @@ func transformInputs(c *op.Context, b *winogradBlock, lo, hi int) {
 	}
 }
 
-func multiplyPoints(c *op.Context, b *winogradBlock, lo, hi int) {
+func multiplyPoints(c *compute.Context, b *winogradBlock, lo, hi int) {
 	depth := b.g.in.C
 	c.Kernels.Gemm(kernel.Gemm{
 		A: b.inputs[lo*b.inputPoint:], ARow: depth, ABatch: b.inputPoint, Run: depth,
@@ -148,7 +149,7 @@ func multiplyPoints(c *op.Context, b *winogradBlock, lo, hi int) {
 	})
 }
 
-func transformProducts(c *op.Context, b *winogradBlock, lo, hi int) {
+func transformProducts(c *compute.Context, b *winogradBlock, lo, hi int) {
 	out := b.g.out
 	for lo < hi {
 		y, x, count := b.locate(lo, hi)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -114,7 +115,7 @@ func exponentialUnit(scale, alpha, rate float64) function {
 	if math.Abs(scale*alpha) > 4 {
 		return f
 	}
-	f.vector = func(c *op.Context, dst, x []float32) {
+	f.vector = func(c *compute.Context, dst, x []float32) {
 		addRectified(c, dst, x, chained(c, x, negative, affine(rate, 0), exp, affine(alpha, -alpha)))
 		if scale != 1 {
 			chain(c, dst, dst, affine(scale, 0))
@@ -135,7 +136,7 @@ func softplus(a *op.Attacher) function {
 		return softened(beta*x) / beta
 	}}
 	if beta > 0 && threshold >= saturated {
-		f.vector = func(c *op.Context, dst, x []float32) { vectorSoftplus(c, dst, x, beta) }
+		f.vector = func(c *compute.Context, dst, x []float32) { vectorSoftplus(c, dst, x, beta) }
 	}
 	return f
 }
@@ -156,7 +157,7 @@ func mish(a *op.Attacher) function {
 
 var logSigmoid = function{
 	exact: func(x float64) float64 { return -softened(-x) },
-	vector: func(c *op.Context, dst, x []float32) {
+	vector: func(c *compute.Context, dst, x []float32) {
 		chain(c, dst, x, affine(-1, 0))
 		vectorSoftplus(c, dst, dst, 1)
 		chain(c, dst, dst, affine(-1, 0))
@@ -165,21 +166,21 @@ var logSigmoid = function{
 
 var softsign = function{
 	exact: func(x float64) float64 { return x / (1 + math.Abs(x)) },
-	vector: func(c *op.Context, dst, x []float32) {
+	vector: func(c *compute.Context, dst, x []float32) {
 		c.Kernels.Combine(kernel.Div, dst, x, chained(c, x, abs, affine(1, 1)))
 	},
 }
 
 var tanhShrink = function{
 	exact:  func(x float64) float64 { return x - math.Tanh(x) },
-	vector: func(c *op.Context, dst, x []float32) { c.Kernels.Combine(kernel.Sub, dst, x, chained(c, x, tanh)) },
+	vector: func(c *compute.Context, dst, x []float32) { c.Kernels.Combine(kernel.Sub, dst, x, chained(c, x, tanh)) },
 }
 
 func scaledTanh(a *op.Attacher) function {
 	inner, outer := a.Float("scale_a", 0.67), a.Float("scale_b", 1.7159)
 	return function{
 		exact:  func(x float64) float64 { return outer * math.Tanh(inner*x) },
-		vector: func(c *op.Context, dst, x []float32) { chain(c, dst, x, affine(inner, 0), tanh, affine(outer, 0)) },
+		vector: func(c *compute.Context, dst, x []float32) { chain(c, dst, x, affine(inner, 0), tanh, affine(outer, 0)) },
 	}
 }
 
@@ -190,7 +191,7 @@ func softShrink(a *op.Attacher) function {
 	}
 	return function{
 		exact: func(x float64) float64 { return x - min(max(x, -lambda), lambda) },
-		vector: func(c *op.Context, dst, x []float32) {
+		vector: func(c *compute.Context, dst, x []float32) {
 			c.Kernels.Combine(kernel.Sub, dst, x, chained(c, x, clamp(-lambda, lambda)))
 		},
 	}

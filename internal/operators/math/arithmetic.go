@@ -5,10 +5,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -29,8 +30,8 @@ func init() {
 		defineBinary("elementwise_mul", multiplying, ""),
 		defineBinary("elementwise_max", realRoutines(kernel.Max), nan),
 		defineBinary("elementwise_min", realRoutines(kernel.Min), nan),
-		defineBinary("elementwise_fmax", floatPairs(op.CostScalar, ignoringNaN(math.Max)).with(integerRoutines(kernel.Max)...), ""),
-		defineBinary("elementwise_fmin", floatPairs(op.CostScalar, ignoringNaN(math.Min)).with(integerRoutines(kernel.Min)...), ""),
+		defineBinary("elementwise_fmax", floatPairs(compute.CostScalar, ignoringNaN(math.Max)).with(integerRoutines(kernel.Max)...), ""),
+		defineBinary("elementwise_fmin", floatPairs(compute.CostScalar, ignoringNaN(math.Min)).with(integerRoutines(kernel.Min)...), ""),
 		defineDivision("elementwise_div", dividing),
 		defineDivision("elementwise_floordiv", floatPairs(costLibrary, floorQuotient).with(floorRoutines(false)...)),
 		defineDivision("elementwise_mod", floatPairs(costLibrary, floorRemainder).with(floorRoutines(true)...)),
@@ -105,7 +106,7 @@ func integerRoutines(operation kernel.BinaryOp) []*routine {
 }
 
 func realRoutines(operation kernel.BinaryOp) *routines {
-	tuned := binaryRoutine[float32, float32](op.CostStream, nil)
+	tuned := binaryRoutine[float32, float32](compute.CostStream, nil)
 	tuned.binary = &operation
 	return routinesOf(tuned, realRoutine[float64](operation)).with(integerRoutines(operation)...)
 }
@@ -116,11 +117,11 @@ func fieldRoutines(operation kernel.BinaryOp) *routines {
 }
 
 func realRoutine[T op.Real](operation kernel.BinaryOp) *routine {
-	return binaryRoutine(op.CostScalar, func(dst, x, y []T) { combineReals(operation, dst, x, y) })
+	return binaryRoutine(compute.CostScalar, func(dst, x, y []T) { combineReals(operation, dst, x, y) })
 }
 
 func fieldRoutine[T numeric](operation kernel.BinaryOp) *routine {
-	return binaryRoutine(op.CostScalar, func(dst, x, y []T) { combine(operation, dst, x, y) })
+	return binaryRoutine(compute.CostScalar, func(dst, x, y []T) { combine(operation, dst, x, y) })
 }
 
 func combine[T numeric](operation kernel.BinaryOp, dst, x, y []T) {
@@ -176,9 +177,9 @@ func floatPairs(cost int, f func(x, y float64) float64) *routines {
 
 // interpolation starts from the nearer end, so that weights of 0 and 1 are exact.
 func interpolation[T op.Float]() *routine {
-	r := binaryRoutine[T, T](op.CostScalar, nil)
+	r := binaryRoutine[T, T](compute.CostScalar, nil)
 	r.operands[2] = r.result
-	r.body = func(_ *op.Context, out []byte, in operands, _ params) {
+	r.body = func(_ *compute.Context, out []byte, in operands, _ params) {
 		dst, x, y := memory.As[T](out), memory.As[T](in[0]), memory.As[T](in[1])
 		for i, weight := range memory.As[T](in[2]) {
 			if span := y[i] - x[i]; weight < 0.5 {
@@ -234,7 +235,7 @@ func floorRoutines(remainder bool) []*routine {
 
 // floorRoutine divides integers, rounding down, and keeps the quotient or the remainder.
 func floorRoutine[T op.Integer](remainder bool) *routine {
-	return binaryRoutine(2*op.CostScalar, func(dst, x, y []T) {
+	return binaryRoutine(2*compute.CostScalar, func(dst, x, y []T) {
 		for i := range dst {
 			quotient, rest := x[i]/y[i], x[i]%y[i]
 			if rest != 0 && (rest < 0) != (y[i] < 0) {

@@ -9,9 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/optest"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -42,11 +43,11 @@ func onMaps(n int) []use {
 }
 
 // withCapability checks each use whose operator is a T. A check reports whether it applied.
-func withCapability[T any](t *testing.T, n, least int, check func(t *testing.T, c *op.Context, able T, u use, want *op.Tensor) bool) {
-	onBackends(t, func(t *testing.T, c *op.Context) {
+func withCapability[T any](t *testing.T, n, least int, check func(t *testing.T, c *compute.Context, able T, u use, want *op.Tensor) bool) {
+	onBackends(t, func(t *testing.T, c *compute.Context) {
 		applied := 0
 		for _, u := range onMaps(n) {
-			if able, ok := u.operator(t).(T); ok && check(t, c, able, u, u.run(t, op.NewContext(c.Kernels))) {
+			if able, ok := u.operator(t).(T); ok && check(t, c, able, u, u.run(t, compute.NewContext(c.Kernels))) {
 				applied++
 			}
 		}
@@ -61,7 +62,7 @@ func TestContract(t *testing.T) {
 }
 
 func TestOverwritingAnyInput(t *testing.T) {
-	withCapability(t, 2, 30, func(t *testing.T, c *op.Context, able op.Overwriter, u use, want *op.Tensor) (applied bool) {
+	withCapability(t, 2, 30, func(t *testing.T, c *compute.Context, able op.Overwriter, u use, want *op.Tensor) (applied bool) {
 		for i, x := range u.in {
 			if !able.MayOverwrite(i) || x.DType != want.DType || x.Len() != want.Len() {
 				continue
@@ -88,7 +89,7 @@ func TestGateStreamsWhole(t *testing.T) {
 }
 
 func TestChannelsLast(t *testing.T) {
-	withCapability(t, 2, 31, func(t *testing.T, c *op.Context, able op.Spatial, u use, want *op.Tensor) bool {
+	withCapability(t, 2, 31, func(t *testing.T, c *compute.Context, able op.Spatial, u use, want *op.Tensor) bool {
 		moved := func(x *op.Tensor) *op.Tensor {
 			s, y := x.Shape, x.Clone()
 			y.Set(x.DType, s[0], s[2], s[3], s[1])
@@ -113,7 +114,7 @@ func TestChannelsLast(t *testing.T) {
 }
 
 func TestActivationIsWhatRuns(t *testing.T) {
-	withCapability(t, 1, 7, func(t *testing.T, c *op.Context, able op.Activator, u use, want *op.Tensor) bool {
+	withCapability(t, 1, 7, func(t *testing.T, c *compute.Context, able op.Activator, u use, want *op.Tensor) bool {
 		activation, ok := able.Activation()
 		if !ok {
 			return false
@@ -136,7 +137,7 @@ func TestBinaryNamesItsKernel(t *testing.T) {
 }
 
 func TestOnlyIdentitiesAreViews(t *testing.T) {
-	x, c := floats(3), op.NewContext(kernel.Usable()[0])
+	x, c := floats(3), compute.NewContext(kernel.Usable()[0])
 	for want, uses := range map[bool][]use{
 		true: {
 			on("scale", nil, x), on("scale", nil, noise(tensor.Int64, 3)), on("cast", attrs{"out_dtype": tensor.Float32}, x),

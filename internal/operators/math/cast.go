@@ -3,8 +3,9 @@ package math
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -85,8 +86,8 @@ func castsToComplex[Part op.Float, To complex64 | complex128](toPart *routines) 
 func composed(first, second *routine) *routine {
 	return &routine{
 		result: second.result, operands: first.operands, cost: first.cost + second.cost,
-		body: func(c *op.Context, dst []byte, in operands, p params) {
-			between := op.Scratch[byte](c, len(dst)/second.result.Size()*first.result.Size())
+		body: func(c *compute.Context, dst []byte, in operands, p params) {
+			between := compute.Scratch[byte](c, len(dst)/second.result.Size()*first.result.Size())
 			first.body(c, between, in, p)
 			second.body(c, dst, operands{between}, p)
 		},
@@ -133,7 +134,7 @@ func part[From complex64 | complex128, To op.Float](index int) *routine {
 }
 
 func pairing[From op.Float, To complex64 | complex128]() *routine {
-	return binaryRoutine(op.CostScalar, func(dst []To, x, y []From) {
+	return binaryRoutine(compute.CostScalar, func(dst []To, x, y []From) {
 		for i := range dst {
 			dst[i] = To(complex(float64(x[i]), float64(y[i])))
 		}

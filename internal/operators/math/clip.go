@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -14,7 +15,7 @@ func init() {
 
 // The params of clipping are the least and the greatest result.
 var clipping = routinesOf(
-	activationRoutine(op.CostStream, bounds),
+	activationRoutine(compute.CostStream, bounds),
 	clipRoutine(func(n op.Number) float64 { return n.Float }),
 	clipRoutine(func(n op.Number) int32 { return int32(min(max(n.Int, math.MinInt32), math.MaxInt32)) }),
 	clipRoutine(func(n op.Number) int64 { return n.Int }),
@@ -23,7 +24,7 @@ var clipping = routinesOf(
 func bounds(p params) kernel.Activation { return clamp(p[0].Float, p[1].Float) }
 
 func clipRoutine[T op.Real](bound func(op.Number) T) *routine {
-	return unaryRoutine(op.CostScalar, func(_ *op.Context, dst, x []T, p params) {
+	return unaryRoutine(compute.CostScalar, func(_ *compute.Context, dst, x []T, p params) {
 		low, high := bound(p[0]), bound(p[1])
 		for i, v := range x {
 			dst[i] = min(max(v, low), high)

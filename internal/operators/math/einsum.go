@@ -2,9 +2,10 @@ package math
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/internal/operators/linear"
-	"github.com/tholepin/thole/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -41,7 +42,7 @@ func (o *einsum) Infer(in, out []*op.Tensor) error {
 	return op.SameType(in...)
 }
 
-func (o *einsum) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *einsum) Run(c *compute.Context, in, out []*op.Tensor) error {
 	l, err := o.equation.bind(in)
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func (o *einsum) Run(c *op.Context, in, out []*op.Tensor) error {
 	back, same := l.arrangement(result, stackRole, rowRole, colRole)
 	back.Dst, back.Src, back.Size = y.Data, y.Data, y.DType.Size()
 	if !same {
-		back.Src = op.Scratch[byte](c, len(y.Data))
+		back.Src = compute.Scratch[byte](c, len(y.Data))
 	}
 	if err = l.multiply(c, back.Src, in); err == nil && !same {
 		back.Copy(c)
@@ -67,14 +68,14 @@ func (o *einsum) Run(c *op.Context, in, out []*op.Tensor) error {
 }
 
 // multiply sets dst to the stack of products.
-func (l *labels) multiply(c *op.Context, dst []byte, in []*op.Tensor) error {
+func (l *labels) multiply(c *compute.Context, dst []byte, in []*op.Tensor) error {
 	dtype, stack := in[left].DType, l.size(stackRole)
 	rows, depth, cols := l.size(rowRole), l.size(depthRole), l.size(colRole)
 	if depth == 1 || rows*cols == 1 {
 		// Outer and inner products would waste a matrix kernel.
 		x, y := l.gather(c, in, left, rowRole, depthRole), l.gather(c, in, right, colRole, depthRole)
 		frame, err := strided.Broadcast(strided.Trailing, tensor.Shape{stack, rows, 1, depth}, tensor.Shape{stack, 1, cols, depth})
-		terms := op.Scratch[byte](c, len(dst)*depth)
+		terms := compute.Scratch[byte](c, len(dst)*depth)
 		multiplying[dtype].apply(c, &frame, terms, operands{x.Data, y.Data}, params{})
 		fold(c, kernel.Add, dtype, dst, terms, frame.Shape(), 1<<3)
 		return err
@@ -86,7 +87,7 @@ func (l *labels) multiply(c *op.Context, dst []byte, in []*op.Tensor) error {
 }
 
 // matrices is gather, but for an operand that holds the transposes, which it leaves as they are.
-func (l *labels) matrices(c *op.Context, in []*op.Tensor, k int, rows, cols role) (t op.Tensor, transposed bool) {
+func (l *labels) matrices(c *compute.Context, in []*op.Tensor, k int, rows, cols role) (t op.Tensor, transposed bool) {
 	if _, transposed = l.arrangement(k, stackRole, cols, rows, 1<<k); transposed {
 		rows, cols = cols, rows
 	}
@@ -94,17 +95,17 @@ func (l *labels) matrices(c *op.Context, in []*op.Tensor, k int, rows, cols role
 }
 
 // gather returns operand k as a stack of matrices, summed over the labels that only it has.
-func (l *labels) gather(c *op.Context, in []*op.Tensor, k int, rows, cols role) op.Tensor {
-	t := op.Tensor{DType: in[k].DType, Shape: op.Scratch[int](c, 3), Data: in[k].Data}
+func (l *labels) gather(c *compute.Context, in []*op.Tensor, k int, rows, cols role) op.Tensor {
+	t := op.Tensor{DType: in[k].DType, Shape: compute.Scratch[int](c, 3), Data: in[k].Data}
 	t.Shape[0], t.Shape[1], t.Shape[2] = l.size(stackRole), l.size(rows), l.size(cols)
 	own, size := l.size(1<<k), t.DType.Size()
 	if b, same := l.arrangement(k, stackRole, rows, cols, 1<<k); !same {
-		b.Dst, b.Src, b.Size = op.Scratch[byte](c, t.Len()*own*size), t.Data, size
+		b.Dst, b.Src, b.Size = compute.Scratch[byte](c, t.Len()*own*size), t.Data, size
 		b.Copy(c)
 		t.Data = b.Dst
 	}
 	if terms := t.Data; own > 1 {
-		t.Data = op.Scratch[byte](c, t.Len()*size)
+		t.Data = compute.Scratch[byte](c, t.Len()*size)
 		fold(c, kernel.Add, t.DType, t.Data, terms, []int{t.Len(), own}, 1<<1)
 	}
 	return t

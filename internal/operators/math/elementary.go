@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -67,13 +68,13 @@ func sign[T int64 | float64](x T) T {
 	return x
 }
 
-func floorLoop(_ *op.Context, dst, x []float32) {
+func floorLoop(_ *compute.Context, dst, x []float32) {
 	for i, v := range x {
 		dst[i] = float32(math.Floor(float64(v)))
 	}
 }
 
-func ceilLoop(_ *op.Context, dst, x []float32) {
+func ceilLoop(_ *compute.Context, dst, x []float32) {
 	for i, v := range x {
 		dst[i] = float32(math.Ceil(float64(v)))
 	}
@@ -98,7 +99,7 @@ func rounding(a *op.Attacher) function {
 	up, down := math.Pow10(max(decimals, 0)), math.Pow10(max(-decimals, 0))
 	return function{
 		exact: func(x float64) float64 { return roundTo(x, up, down) },
-		vector: func(_ *op.Context, dst, x []float32) {
+		vector: func(_ *compute.Context, dst, x []float32) {
 			for i, v := range x {
 				dst[i] = roundTo(v, float32(up), float32(down))
 			}
@@ -114,7 +115,7 @@ func logit(a *op.Attacher) function {
 	eps := a.Float("eps", 1e-6)
 	return function{
 		exact: func(x float64) float64 { return logOdds(x, eps) },
-		vector: func(_ *op.Context, dst, x []float32) {
+		vector: func(_ *compute.Context, dst, x []float32) {
 			for i, v := range x {
 				dst[i] = logOdds(v, eps)
 			}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 // The tensors of an equation.

@@ -3,8 +3,9 @@ package math
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/core"
 	"github.com/tholepin/thole/tensor"
@@ -31,7 +32,7 @@ const (
 // one run of neighbouring axes at a time. The order of operations depends on the shape alone, and
 // not on the size of a first axis that is kept. No terms give 1 by Mul and Min and otherwise 0, which
 // suits the extremes of booleans.
-func fold(c *op.Context, operation kernel.BinaryOp, dtype tensor.DType, dst, src []byte, shape []int, axes axisSet) {
+func fold(c *compute.Context, operation kernel.BinaryOp, dtype tensor.DType, dst, src []byte, shape []int, axes axisSet) {
 	if len(src) == 0 {
 		isOne := operation == kernel.Mul || operation == kernel.Min
 		core.Fill(c, &op.Tensor{DType: dtype, Data: dst}, op.BoolNumber(isOne))
@@ -49,7 +50,7 @@ func fold(c *op.Context, operation kernel.BinaryOp, dtype tensor.DType, dst, src
 		p := pass{operation: operation, dtype: dtype, src: src, dst: dst, length: dims[first:end].Len(), inner: dims[end:].Len()}
 		p.cut()
 		if size := len(src) / p.length * p.parts; size > len(dst) {
-			p.dst = op.Scratch[byte](c, size)
+			p.dst = compute.Scratch[byte](c, size)
 		}
 		p.run(c, dims[:first].Len())
 		for axis := first; axis < end; axis++ {
@@ -91,12 +92,12 @@ func (p *pass) cut() {
 	p.parts = memory.CeilDiv(p.length, p.step)
 }
 
-func (p *pass) run(c *op.Context, outer int) {
-	cost := op.CostScalar
+func (p *pass) run(c *compute.Context, outer int) {
+	cost := compute.CostScalar
 	if p.hasKernel() {
-		cost = op.CostStream
+		cost = compute.CostStream
 	}
-	op.Parallel(c, outer*p.parts*p.bands, p.step*p.width*cost, *p, func(c *op.Context, p *pass, lo, hi int) {
+	compute.Parallel(c, outer*p.parts*p.bands, p.step*p.width*cost, *p, func(c *compute.Context, p *pass, lo, hi int) {
 		if p.inner == 1 && p.parts == 1 {
 			p.foldLines(c, lo, lo*p.length, kernel.Lines{Count: hi - lo, Len: p.length, Stride: p.length})
 			return
@@ -116,7 +117,7 @@ func (p *pass) hasKernel() bool {
 }
 
 // foldLines folds lines that start at the element from of src, into dst from the element to on.
-func (p *pass) foldLines(c *op.Context, to, from int, lines kernel.Lines) {
+func (p *pass) foldLines(c *compute.Context, to, from int, lines kernel.Lines) {
 	dst, src := p.dst[to*p.dtype.Size():], p.src[from*p.dtype.Size():]
 	if p.hasKernel() {
 		c.Kernels.Reduce(kernel.Reduce{

@@ -2,6 +2,7 @@ package math
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -12,7 +13,7 @@ type function struct {
 	exact      func(x float64) float64
 	activation *kernel.Activation
 	// vector computes a block with several kernels, or a loop of its own. dst may be x.
-	vector func(c *op.Context, dst, x []float32)
+	vector func(c *compute.Context, dst, x []float32)
 	// whole computes it on integers. If that is nil they give float32.
 	whole func(x int64) int64
 }
@@ -27,13 +28,13 @@ func (f function) routines() *routines {
 	}
 	switch {
 	case f.activation != nil:
-		cost := op.CostExp
+		cost := compute.CostExp
 		if f.activation.Cheap() {
-			cost = op.CostStream
+			cost = compute.CostStream
 		}
 		return table.with(activationRoutine(cost, func(params) kernel.Activation { return *f.activation }))
 	case f.vector != nil:
-		return table.with(unaryRoutine(op.CostScalar, func(c *op.Context, dst, x []float32, _ params) { f.vector(c, dst, x) }))
+		return table.with(unaryRoutine(compute.CostScalar, func(c *compute.Context, dst, x []float32, _ params) { f.vector(c, dst, x) }))
 	}
 	return table
 }
@@ -66,7 +67,7 @@ func limited(definition op.Definition, limits string) op.Definition {
 }
 
 func exactRoutine[From op.Real, To op.Float](f func(float64) float64) *routine {
-	return unaryRoutine(costLibrary, func(_ *op.Context, dst []To, x []From, _ params) {
+	return unaryRoutine(costLibrary, func(_ *compute.Context, dst []To, x []From, _ params) {
 		for i, v := range x {
 			dst[i] = To(f(float64(v)))
 		}

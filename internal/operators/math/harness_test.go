@@ -7,11 +7,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	_ "github.com/tholepin/thole/internal/operators/math"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -48,10 +49,12 @@ func (u use) operator(t *testing.T) op.Operator {
 	return node.Operator
 }
 
-func (u use) run(t *testing.T, c *op.Context) *op.Tensor { return run(t, c, u.operator(t), u.in...) }
+func (u use) run(t *testing.T, c *compute.Context) *op.Tensor {
+	return run(t, c, u.operator(t), u.in...)
+}
 
 // run infers and runs the operator into memory that holds NaNs.
-func run(t *testing.T, c *op.Context, operator op.Operator, in ...*op.Tensor) *op.Tensor {
+func run(t *testing.T, c *compute.Context, operator op.Operator, in ...*op.Tensor) *op.Tensor {
 	defer c.Release(c.Mark())
 	y := new(op.Tensor)
 	require.NoError(t, operator.Infer(in, []*op.Tensor{y}))
@@ -61,10 +64,10 @@ func run(t *testing.T, c *op.Context, operator op.Operator, in ...*op.Tensor) *o
 }
 
 // onBackends runs a test on every backend, with all threads.
-func onBackends(t *testing.T, test func(t *testing.T, c *op.Context)) {
+func onBackends(t *testing.T, test func(t *testing.T, c *compute.Context)) {
 	for _, table := range kernel.Usable() {
 		t.Run(table.Name, func(t *testing.T) {
-			c, err := op.Borrow(t.Context(), table, 0)
+			c, err := compute.Borrow(t.Context(), table, 0)
 			require.NoError(t, err)
 			defer c.Return()
 			test(t, c)

@@ -3,9 +3,10 @@ package math
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -56,7 +57,7 @@ func comparisons(r relation) *routines {
 }
 
 func comparison[T op.Real](r relation) *routine {
-	return binaryRoutine(op.CostScalar, func(dst []bool, x, y []T) {
+	return binaryRoutine(compute.CostScalar, func(dst []bool, x, y []T) {
 		if r == greater || r == greaterOrEqual {
 			x, y = y, x
 		}
@@ -81,7 +82,7 @@ func comparison[T op.Real](r relation) *routine {
 // nearness is Paddle's equality of floats, or its negation.
 func nearness[T op.Float](want bool) *routine {
 	const tolerance = 1e-15
-	return binaryRoutine(op.CostScalar, func(dst []bool, x, y []T) {
+	return binaryRoutine(compute.CostScalar, func(dst []bool, x, y []T) {
 		for i := range dst {
 			dst[i] = (x[i] == y[i] || math.Abs(float64(x[i]-y[i])) < tolerance) == want
 		}
@@ -112,7 +113,7 @@ func logicRoutines(f connective) *routines {
 }
 
 func logicRoutine[T tensor.Element](f connective) *routine {
-	return binaryRoutine(op.CostScalar, func(dst []bool, x, y []T) {
+	return binaryRoutine(compute.CostScalar, func(dst []bool, x, y []T) {
 		var zero T
 		for i := range dst {
 			dst[i] = f>>(2*bit(x[i] != zero)+bit(y[i] != zero))&1 != 0
@@ -130,7 +131,7 @@ func bitRoutines(f connective) *routines {
 func bitRoutine[T op.Integer](f connective) *routine {
 	// Each mask is all ones or all zeros: the result where both bits are set, and where one is.
 	both, one := -T(f>>3&1), -T(f>>1&1)
-	return binaryRoutine(op.CostScalar, func(dst, x, y []T) {
+	return binaryRoutine(compute.CostScalar, func(dst, x, y []T) {
 		for i := range dst {
 			dst[i] = x[i]&y[i]&both | (x[i]^y[i])&one
 		}
@@ -177,8 +178,8 @@ func choices() *routines {
 // choice moves elements as integers of their size, between which it can choose without a branch.
 func choice[Bits uint8 | uint16 | uint32 | uint64](dtype tensor.DType) *routine {
 	return &routine{
-		result: dtype, operands: [strided.MaxOperands]tensor.DType{dtype, dtype, tensor.Bool}, cost: op.CostScalar,
-		body: func(_ *op.Context, out []byte, in operands, _ params) {
+		result: dtype, operands: [strided.MaxOperands]tensor.DType{dtype, dtype, tensor.Bool}, cost: compute.CostScalar,
+		body: func(_ *compute.Context, out []byte, in operands, _ params) {
 			dst, x, y := memory.As[Bits](out), memory.As[Bits](in[0]), memory.As[Bits](in[1])
 			for i, condition := range in[2] {
 				mask := -Bits(bit(condition != 0))

@@ -2,6 +2,7 @@ package math
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -34,7 +35,7 @@ func (o maxout) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o maxout) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o maxout) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := op.Axis(o.axis, in[0].Rank())
 	if err != nil {
 		return err

@@ -4,8 +4,9 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -41,9 +42,9 @@ func againstFolded(shape []int, axes axisSet) strided.Frame {
 	return frame
 }
 
-func logSumExp(c *op.Context, dtype tensor.DType, dst, x []byte, shape []int, axes axisSet) {
+func logSumExp(c *compute.Context, dtype tensor.DType, dst, x []byte, shape []int, axes axisSet) {
 	frame := againstFolded(shape, axes)
-	greatest, terms := op.Scratch[byte](c, len(dst)), op.Scratch[byte](c, len(x))
+	greatest, terms := compute.Scratch[byte](c, len(dst)), compute.Scratch[byte](c, len(x))
 	fold(c, kernel.Max, dtype, greatest, x, shape, axes)
 	subtracting[dtype].apply(c, &frame, terms, operands{x, greatest}, params{})
 	exponentials[dtype].applyDense(c, terms, operands{terms})
@@ -64,17 +65,17 @@ type slab struct {
 const lineAxis axisSet = 1 << 1
 
 // fold sets the statistic from terms that have the slab's shape.
-func (s *slab) fold(c *op.Context, operation kernel.BinaryOp, terms []byte) {
+func (s *slab) fold(c *compute.Context, operation kernel.BinaryOp, terms []byte) {
 	fold(c, operation, s.dtype, s.statistic, terms, s.shape[:], lineAxis)
 }
 
 // combine sets dst from x and the statistic of its line.
-func (s *slab) combine(c *op.Context, table *routines, x []byte) {
+func (s *slab) combine(c *compute.Context, table *routines, x []byte) {
 	frame := againstFolded(s.shape[:], lineAxis)
 	table[s.dtype].apply(c, &frame, s.dst, operands{x, s.statistic}, params{})
 }
 
-func logSoftmax(c *op.Context, s slab) {
+func logSoftmax(c *compute.Context, s slab) {
 	s.fold(c, kernel.Max, s.x)
 	s.combine(c, subtracting, s.x)
 	flooredLogits[s.dtype].applyDense(c, s.dst, operands{s.dst})
@@ -83,12 +84,12 @@ func logSoftmax(c *op.Context, s slab) {
 	s.combine(c, subtracting, s.dst)
 }
 
-func unitLength(epsilon float64) func(*op.Context, slab) {
+func unitLength(epsilon float64) func(*compute.Context, slab) {
 	roots := function{
 		exact:  func(x float64) float64 { return math.Sqrt(x + epsilon) },
-		vector: func(c *op.Context, dst, x []float32) { chain(c, dst, x, affine(1, epsilon), sqrt) },
+		vector: func(c *compute.Context, dst, x []float32) { chain(c, dst, x, affine(1, epsilon), sqrt) },
 	}.routines()
-	return func(c *op.Context, s slab) {
+	return func(c *compute.Context, s slab) {
 		s.fold(c, kernel.Add, mapped(c, squares[s.dtype], s.x))
 		roots[s.dtype].applyDense(c, s.statistic, operands{s.statistic})
 		s.combine(c, dividing, s.x)
@@ -98,10 +99,10 @@ func unitLength(epsilon float64) func(*op.Context, slab) {
 // normalizer adjusts each line along an axis by a statistic of that line.
 type normalizer struct {
 	axis   int
-	adjust func(*op.Context, slab)
+	adjust func(*compute.Context, slab)
 }
 
-func attachNormalizer(a *op.Attacher, axis int, adjust func(*op.Context, slab)) op.Operator {
+func attachNormalizer(a *op.Attacher, axis int, adjust func(*compute.Context, slab)) op.Operator {
 	a.Input("X")
 	a.Output("Out")
 	return &normalizer{axis, adjust}
@@ -113,7 +114,7 @@ func (o *normalizer) Infer(in, out []*op.Tensor) error {
 	return err
 }
 
-func (o *normalizer) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *normalizer) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := op.Axis(o.axis, in[0].Rank())
 	if err != nil {
 		return err
@@ -125,8 +126,8 @@ func (o *normalizer) Run(c *op.Context, in, out []*op.Tensor) error {
 		j.run(c, 0, outer)
 		return nil
 	}
-	cost := op.Cost(length, inner, op.CostScalar)
-	op.Parallel(c, outer, cost, j, func(c *op.Context, j *normalizing, lo, hi int) { j.run(c, lo, hi) })
+	cost := compute.Cost(length, inner, compute.CostScalar)
+	compute.Parallel(c, outer, cost, j, func(c *compute.Context, j *normalizing, lo, hi int) { j.run(c, lo, hi) })
 	return nil
 }
 
@@ -136,7 +137,7 @@ type normalizing struct {
 }
 
 // run adjusts the outer positions [lo, hi), in slabs that stay in the cache from step to step.
-func (j *normalizing) run(c *op.Context, lo, hi int) {
+func (j *normalizing) run(c *compute.Context, lo, hi int) {
 	const slabLen = 4 * blockLen
 	s := j.whole
 	length, inner, size := s.shape[1], s.shape[2], s.dtype.Size()
@@ -144,7 +145,7 @@ func (j *normalizing) run(c *op.Context, lo, hi int) {
 		mark := c.Mark()
 		s.shape[0] = min(step, hi-lo)
 		from, to := lo*length*inner*size, (lo+s.shape[0])*length*inner*size
-		s.dst, s.x, s.statistic = j.whole.dst[from:to], j.whole.x[from:to], op.Scratch[byte](c, s.shape[0]*inner*size)
+		s.dst, s.x, s.statistic = j.whole.dst[from:to], j.whole.x[from:to], compute.Scratch[byte](c, s.shape[0]*inner*size)
 		j.adjust(c, s)
 		c.Release(mark)
 	}

@@ -3,10 +3,11 @@ package math
 import (
 	"errors"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -98,7 +99,7 @@ func (o *pointwise) fixedValues() (p params, ok bool) {
 	return p, true
 }
 
-func (o *pointwise) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *pointwise) Run(c *compute.Context, in, out []*op.Tensor) error {
 	p, err := o.values(in)
 	if err != nil {
 		return err
@@ -162,8 +163,8 @@ func (o *pointwise) Stream(in, out []*op.Tensor) *op.Stream {
 			reads[i] = op.SameRows
 		}
 	}
-	cost := op.Cost(shape[2:].Len(), routine.cost)
-	return &op.Stream{Reads: reads, Cost: cost, Run: func(c *op.Context, in []op.Band, out op.Band) {
+	cost := compute.Cost(shape[2:].Len(), routine.cost)
+	return &op.Stream{Reads: reads, Cost: cost, Run: func(c *compute.Context, in []op.Band, out op.Band) {
 		rows := frame
 		rows.Dims[rowAxis] = out.Hi - out.Lo
 		var data operands

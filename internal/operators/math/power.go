@@ -3,8 +3,9 @@ package math
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -25,16 +26,16 @@ func init() {
 }
 
 // raiser sets dst to the powers of x.
-type raiser[T op.Real] func(c *op.Context, dst, x []T, exponent T)
+type raiser[T op.Real] func(c *compute.Context, dst, x []T, exponent T)
 
 func powerRoutine[T op.Real](raise raiser[T]) *routine {
-	return unaryRoutine(op.CostScalar, func(c *op.Context, dst, x []T, p params) { raise(c, dst, x, numberAs[T](p[0])) })
+	return unaryRoutine(compute.CostScalar, func(c *compute.Context, dst, x []T, p params) { raise(c, dst, x, numberAs[T](p[0])) })
 }
 
 // pairwisePower takes runs of equal exponents at once, because most graphs broadcast a single one.
 func pairwisePower[T op.Real](raise raiser[T]) *routine {
-	r := binaryRoutine[T, T](op.CostScalar, nil)
-	r.body = func(c *op.Context, out []byte, in operands, _ params) {
+	r := binaryRoutine[T, T](compute.CostScalar, nil)
+	r.body = func(c *compute.Context, out []byte, in operands, _ params) {
 		dst, x, y := memory.As[T](out), memory.As[T](in[0]), memory.As[T](in[1])
 		for lo, hi := 0, 0; lo < len(y); lo = hi {
 			for hi = lo + 1; hi < len(y) && y[hi] == y[lo]; {
@@ -46,7 +47,7 @@ func pairwisePower[T op.Real](raise raiser[T]) *routine {
 	return r
 }
 
-func raise32(c *op.Context, dst, x []float32, exponent float32) {
+func raise32(c *compute.Context, dst, x []float32, exponent float32) {
 	switch exponent {
 	case 1:
 		copy(dst, x)
@@ -54,7 +55,7 @@ func raise32(c *op.Context, dst, x []float32, exponent float32) {
 		vectorSquare(c, dst, x)
 	case 3:
 		defer c.Release(c.Mark())
-		squared := op.Scratch[float32](c, len(x))
+		squared := compute.Scratch[float32](c, len(x))
 		vectorSquare(c, squared, x)
 		c.Kernels.Combine(kernel.Mul, dst, squared, x)
 	case 0.5:
@@ -68,14 +69,14 @@ func raise32(c *op.Context, dst, x []float32, exponent float32) {
 	}
 }
 
-func raiseFloats[T op.Float](_ *op.Context, dst, x []T, exponent T) {
+func raiseFloats[T op.Float](_ *compute.Context, dst, x []T, exponent T) {
 	for i, v := range x {
 		dst[i] = T(math.Pow(float64(v), float64(exponent)))
 	}
 }
 
 // raiseWhole truncates, so a negative exponent gives 0 unless the base is 1 or -1.
-func raiseWhole[T int32 | int64](_ *op.Context, dst, x []T, exponent T) {
+func raiseWhole[T int32 | int64](_ *compute.Context, dst, x []T, exponent T) {
 	for i, base := range x {
 		power, rest := T(1), exponent
 		if exponent < 0 {

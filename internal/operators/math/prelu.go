@@ -1,10 +1,11 @@
 package math
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -23,15 +24,15 @@ type slopes struct {
 	channelsLast bool
 }
 
-var preluRoutines = routinesOf(vectorPReLU(), binaryRoutine(op.CostScalar, func(dst, x, alpha []float64) {
+var preluRoutines = routinesOf(vectorPReLU(), binaryRoutine(compute.CostScalar, func(dst, x, alpha []float64) {
 	for i, v := range x {
 		dst[i] = max(v, 0) + alpha[i]*min(v, 0)
 	}
 }))
 
 func vectorPReLU() *routine {
-	r := binaryRoutine[float32, float32](op.CostExp, nil)
-	r.body = func(c *op.Context, dst []byte, in operands, _ params) {
+	r := binaryRoutine[float32, float32](compute.CostExp, nil)
+	r.body = func(c *compute.Context, dst []byte, in operands, _ params) {
 		x := memory.As[float32](in[0])
 		leak := chained(c, x, negative)
 		c.Kernels.Combine(kernel.Mul, leak, leak, memory.As[float32](in[1]))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -41,7 +42,7 @@ func TestBroadcastingAgreesWithIndexing(t *testing.T) {
 		{"elementwise_max", math.Max},
 		{"less_than", func(x, y float64) float64 { return op.BoolNumber(x < y).Float }},
 	}
-	onBackends(t, func(t *testing.T, c *op.Context) {
+	onBackends(t, func(t *testing.T, c *compute.Context) {
 		random := rand.New(rand.NewPCG(1, 1))
 		for trial := range 120 {
 			reference, dtype := references[trial%4], []tensor.DType{tensor.Float32, tensor.Float32, tensor.Int64}[trial%3]
@@ -63,7 +64,7 @@ func TestBroadcastingAgreesWithIndexing(t *testing.T) {
 }
 
 func TestReductionsAgreeWithIndexing(t *testing.T) {
-	onBackends(t, func(t *testing.T, c *op.Context) {
+	onBackends(t, func(t *testing.T, c *compute.Context) {
 		random := rand.New(rand.NewPCG(2, 2))
 		for trial := range 60 {
 			x := noise([]tensor.DType{tensor.Float32, tensor.Float32, tensor.Int64}[trial%3], randomShape(random, 80_000)...)
@@ -90,7 +91,7 @@ func TestReductionsAgreeWithIndexing(t *testing.T) {
 func TestLongSumsDoNotDrift(t *testing.T) {
 	const n = 1 << 21
 	x := filled(tensor.Float32, []int{n}, func(int) float64 { return 0.1 })
-	onBackends(t, func(t *testing.T, c *op.Context) {
+	onBackends(t, func(t *testing.T, c *compute.Context) {
 		require.InEpsilon(t, 0.1, on("mean", nil, x).run(t, c).At(0).Float, 1e-5)
 		require.InEpsilon(t, 0.1*n, on("cumsum", nil, x).run(t, c).At(n-1).Float, 1e-5)
 	})
@@ -110,7 +111,7 @@ func TestFloat32AgreesWithFloat64(t *testing.T) {
 		hard_swish hard_sigmoid swish gelu reciprocal floor ceil log_softmax norm logsumexp p_norm`) {
 		uses = append(uses, on(name, nil))
 	}
-	onBackends(t, func(t *testing.T, c *op.Context) {
+	onBackends(t, func(t *testing.T, c *compute.Context) {
 		for _, u := range uses {
 			want, got := on(u.name, u.attrs, wide).run(t, c), on(u.name, u.attrs, sweep).run(t, c)
 			for i, v := range op.Data[float64](want) {
@@ -122,7 +123,7 @@ func TestFloat32AgreesWithFloat64(t *testing.T) {
 
 func TestEinsumAgreesWithIndexing(t *testing.T) {
 	const letters = "abcde"
-	onBackends(t, func(t *testing.T, c *op.Context) {
+	onBackends(t, func(t *testing.T, c *compute.Context) {
 		random := rand.New(rand.NewPCG(3, 3))
 		for trial := range 300 {
 			sizes := []int{2, 3, 1 + random.IntN(2), 5, 1 + random.IntN(9)}

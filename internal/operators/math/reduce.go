@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -165,7 +166,7 @@ func (o *reduction) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *reduction) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *reduction) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, y := in[0], out[0]
 	axes, err := o.reduced(in)
 	if err != nil {
@@ -187,7 +188,7 @@ func (o *reduction) Run(c *op.Context, in, out []*op.Tensor) error {
 		o.after[y.DType].applyDense(c, y.Data, operands{y.Data})
 	}
 	if o.averages {
-		count := op.Tensor{DType: y.DType, Data: op.Scratch[byte](c, y.DType.Size())}
+		count := op.Tensor{DType: y.DType, Data: compute.Scratch[byte](c, y.DType.Size())}
 		count.Store(0, op.IntNumber(int64(x.Len()/y.Len())))
 		frame := strided.FrameOf(y.Shape)
 		dividing[y.DType].apply(c, &frame, y.Data, operands{y.Data, count.Data}, params{})
@@ -196,8 +197,8 @@ func (o *reduction) Run(c *op.Context, in, out []*op.Tensor) error {
 }
 
 // mapped returns the results of a routine of one operand, in scratch memory.
-func mapped(c *op.Context, r *routine, x []byte) []byte {
-	dst := op.Scratch[byte](c, len(x)/r.operands[0].Size()*r.result.Size())
+func mapped(c *compute.Context, r *routine, x []byte) []byte {
+	dst := compute.Scratch[byte](c, len(x)/r.operands[0].Size()*r.result.Size())
 	r.applyDense(c, dst, operands{x})
 	return dst
 }

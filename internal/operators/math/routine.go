@@ -3,10 +3,11 @@
 package math
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -16,7 +17,7 @@ const (
 	// unitLen elements are the least that a thread takes. They are whole cache lines of any type.
 	unitLen = memory.CacheLine
 	// costLibrary is the cost of one call of an elementary function in Go.
-	costLibrary = 8 * op.CostScalar
+	costLibrary = 8 * compute.CostScalar
 )
 
 // numeric lists the element types that have arithmetic.
@@ -37,7 +38,7 @@ type routine struct {
 	operands [strided.MaxOperands]tensor.DType
 	cost     int
 	// body gets dense runs of equal length, which are no longer than blockLen unless onePass is set.
-	body    func(c *op.Context, dst []byte, in operands, p params)
+	body    func(c *compute.Context, dst []byte, in operands, p params)
 	onePass bool
 	// binary, if set, is the kernel that takes the place of body. It broadcasts by itself.
 	binary *kernel.BinaryOp
@@ -65,10 +66,10 @@ func (r *routines) types() (types []tensor.DType) {
 	return types
 }
 
-func unaryRoutine[From, To tensor.Element](cost int, f func(c *op.Context, dst []To, x []From, p params)) *routine {
+func unaryRoutine[From, To tensor.Element](cost int, f func(c *compute.Context, dst []To, x []From, p params)) *routine {
 	return &routine{
 		result: tensor.DTypeOf[To](), operands: [strided.MaxOperands]tensor.DType{tensor.DTypeOf[From]()}, cost: cost,
-		body: func(c *op.Context, dst []byte, in operands, p params) {
+		body: func(c *compute.Context, dst []byte, in operands, p params) {
 			f(c, memory.As[To](dst), memory.As[From](in[0]), p)
 		},
 	}
@@ -76,7 +77,7 @@ func unaryRoutine[From, To tensor.Element](cost int, f func(c *op.Context, dst [
 
 // loopRoutine is unaryRoutine for a plain loop.
 func loopRoutine[From, To tensor.Element](f func(dst []To, x []From)) *routine {
-	return unaryRoutine(op.CostScalar, func(_ *op.Context, dst []To, x []From, _ params) { f(dst, x) })
+	return unaryRoutine(compute.CostScalar, func(_ *compute.Context, dst []To, x []From, _ params) { f(dst, x) })
 }
 
 // binaryRoutine returns the routine for a loop over two operands of one type.
@@ -84,7 +85,7 @@ func binaryRoutine[From, To tensor.Element](cost int, f func(dst []To, x, y []Fr
 	from := tensor.DTypeOf[From]()
 	return &routine{
 		result: tensor.DTypeOf[To](), operands: [strided.MaxOperands]tensor.DType{from, from}, cost: cost,
-		body: func(_ *op.Context, dst []byte, in operands, _ params) {
+		body: func(_ *compute.Context, dst []byte, in operands, _ params) {
 			f(memory.As[To](dst), memory.As[From](in[0]), memory.As[From](in[1]))
 		},
 	}
@@ -92,7 +93,7 @@ func binaryRoutine[From, To tensor.Element](cost int, f func(dst []To, x, y []Fr
 
 // activationRoutine returns the routine that is one call of the activation kernel.
 func activationRoutine(cost int, activation func(params) kernel.Activation) *routine {
-	r := unaryRoutine(cost, func(c *op.Context, dst, x []float32, p params) { c.Kernels.Activate(dst, x, activation(p)) })
+	r := unaryRoutine(cost, func(c *compute.Context, dst, x []float32, p params) { c.Kernels.Activate(dst, x, activation(p)) })
 	r.onePass = true
 	return r
 }
@@ -129,7 +130,7 @@ type sweep struct {
 }
 
 // apply computes dst, whose shape is the frame's.
-func (r *routine) apply(c *op.Context, frame *strided.Frame, dst []byte, in operands, p params) {
+func (r *routine) apply(c *compute.Context, frame *strided.Frame, dst []byte, in operands, p params) {
 	s := sweep{r, frame.Loop(), frame.Shape().Len(), dst, in, p}
 	if r.binary != nil {
 		s.loop.Enlarge()
@@ -138,19 +139,19 @@ func (r *routine) apply(c *op.Context, frame *strided.Frame, dst []byte, in oper
 		s.run(c, 0, s.length)
 		return
 	}
-	op.Parallel(c, memory.CeilDiv(s.length, unitLen), unitLen*r.cost, s, func(c *op.Context, s *sweep, lo, hi int) {
+	compute.Parallel(c, memory.CeilDiv(s.length, unitLen), unitLen*r.cost, s, func(c *compute.Context, s *sweep, lo, hi int) {
 		s.run(c, lo*unitLen, min(hi*unitLen, s.length))
 	})
 }
 
 // applyDense is apply for operands that all have as many elements as dst.
-func (r *routine) applyDense(c *op.Context, dst []byte, in operands) {
+func (r *routine) applyDense(c *compute.Context, dst []byte, in operands) {
 	frame := strided.FrameOf([]int{len(dst) / r.result.Size()})
 	frame.Operands[1] = frame.Operands[0]
 	r.apply(c, &frame, dst, in, params{})
 }
 
-func (s *sweep) run(c *op.Context, lo, hi int) {
+func (s *sweep) run(c *compute.Context, lo, hi int) {
 	if s.binary != nil {
 		s.runKernel(c, lo, hi)
 		return
@@ -172,7 +173,7 @@ func (s *sweep) run(c *op.Context, lo, hi int) {
 	}
 }
 
-func (s *sweep) runKernel(c *op.Context, lo, hi int) {
+func (s *sweep) runKernel(c *compute.Context, lo, hi int) {
 	dst, x, y := memory.As[float32](s.dst), memory.As[float32](s.in[0]), memory.As[float32](s.in[1])
 	for lo < hi {
 		span := s.loop.Span(lo, hi)

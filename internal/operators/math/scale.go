@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -23,8 +24,8 @@ func init() {
 
 // The params of scaling are the factor and the bias, which is added after or before multiplying.
 var (
-	scalingAfter  = scalings(true).with(activationRoutine(op.CostStream, biasAfter))
-	scalingBefore = scalings(false).with(unaryRoutine(2*op.CostStream, func(c *op.Context, dst, x []float32, p params) {
+	scalingAfter  = scalings(true).with(activationRoutine(compute.CostStream, biasAfter))
+	scalingBefore = scalings(false).with(unaryRoutine(2*compute.CostStream, func(c *compute.Context, dst, x []float32, p params) {
 		if merged, ok := biasBefore(p); ok {
 			chain(c, dst, x, merged)
 		} else {
@@ -63,7 +64,7 @@ func attachScale(a *op.Attacher) op.Operator {
 }
 
 func scalings(after bool) *routines {
-	logical := unaryRoutine(op.CostScalar, func(_ *op.Context, dst, x []bool, p params) {
+	logical := unaryRoutine(compute.CostScalar, func(_ *compute.Context, dst, x []bool, p params) {
 		factor, bias := p[0].Bool(), p[1].Bool()
 		for i, v := range x {
 			dst[i] = v && factor || bias && (after || factor)
@@ -77,7 +78,7 @@ func scalings(after bool) *routines {
 
 // scaling converts the factor and the bias to T first, as Paddle does.
 func scaling[T numeric](after bool) *routine {
-	return unaryRoutine(op.CostScalar, func(_ *op.Context, dst, x []T, p params) {
+	return unaryRoutine(compute.CostScalar, func(_ *compute.Context, dst, x []T, p params) {
 		factor, early, late := numberAs[T](p[0]), numberAs[T](p[1]), T(0)
 		if after {
 			early, late = late, early
@@ -92,8 +93,8 @@ func scaling[T numeric](after bool) *routine {
 func keptShare(p params) kernel.Activation { return biasAfter(params{op.FloatNumber(1 - p[0].Float)}) }
 
 var dropping = routinesOf(
-	activationRoutine(op.CostStream, keptShare),
-	unaryRoutine(op.CostScalar, func(_ *op.Context, dst, x []float64, p params) {
+	activationRoutine(compute.CostStream, keptShare),
+	unaryRoutine(compute.CostScalar, func(_ *compute.Context, dst, x []float64, p params) {
 		for i, v := range x {
 			dst[i] = v * (1 - p[0].Float)
 		}

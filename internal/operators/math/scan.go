@@ -1,6 +1,7 @@
 package math
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -49,7 +50,7 @@ func (o *scan) Infer(in, out []*op.Tensor) error {
 	return err
 }
 
-func (o *scan) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *scan) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := o.along(in, out)
 	if err != nil {
 		return err
@@ -57,8 +58,8 @@ func (o *scan) Run(c *op.Context, in, out []*op.Tensor) error {
 	j := scanning{scan: o, dst: out[0], x: in[0]}
 	var outer int
 	outer, j.length, j.inner = out[0].Around(axis)
-	cost := op.Cost(j.length, op.CostScalar)
-	op.Parallel(c, outer*j.inner, cost, j, scanners[in[0].DType])
+	cost := compute.Cost(j.length, compute.CostScalar)
+	compute.Parallel(c, outer*j.inner, cost, j, scanners[in[0].DType])
 	return nil
 }
 
@@ -77,14 +78,14 @@ type scanning struct {
 	length, inner int
 }
 
-var scanners = [...]func(c *op.Context, j *scanning, lo, hi int){
+var scanners = [...]func(c *compute.Context, j *scanning, lo, hi int){
 	tensor.Int32: scanLines[int32, int32], tensor.Int64: scanLines[int64, int64],
 	tensor.Float32: scanLines[float32, float64], tensor.Float64: scanLines[float64, float64],
 }
 
 // scanLines scans the lines [lo, hi), and takes those that lie side by side together. Totals are
 // kept as Total, so that long lines of float32 do not drift.
-func scanLines[T, Total op.Real](c *op.Context, j *scanning, lo, hi int) {
+func scanLines[T, Total op.Real](c *compute.Context, j *scanning, lo, hi int) {
 	var room [64]Total
 	dst, x := op.Data[T](j.dst), op.Data[T](j.x)
 	for lo < hi {

@@ -1,10 +1,11 @@
 package math
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -27,16 +28,16 @@ func (sum) Infer(in, out []*op.Tensor) error {
 	return op.SameType(in...)
 }
 
-func (sum) Run(c *op.Context, in, out []*op.Tensor) error {
+func (sum) Run(c *compute.Context, in, out []*op.Tensor) error {
 	type job struct {
 		in  []*op.Tensor
 		out *op.Tensor
 	}
 	cost := blockLen * len(in) * adding[out[0].DType].cost
-	op.Parallel(c, memory.CeilDiv(out[0].Len(), blockLen), cost, job{in, out[0]}, func(c *op.Context, j *job, lo, hi int) {
+	compute.Parallel(c, memory.CeilDiv(out[0].Len(), blockLen), cost, job{in, out[0]}, func(c *compute.Context, j *job, lo, hi int) {
 		// Partial sums go to scratch memory, because the output may be the memory of a later term.
 		size := blockLen * j.out.DType.Size()
-		partial := op.Scratch[byte](c, size)
+		partial := compute.Scratch[byte](c, size)
 		for at := lo * size; at < hi*size; at += size {
 			dst := j.out.Data[at:min(at+size, len(j.out.Data))]
 			total := j.in[0].Data[at:][:len(dst)]

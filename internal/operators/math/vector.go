@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/kernel/compute"
 )
 
 // The functions in this file compose kernels over a block that stays in the cache. In each, dst may
@@ -29,7 +29,7 @@ func activation(kind kernel.ActivationKind, alpha, beta float64) kernel.Activati
 }
 
 // chain applies the activations to x one after another.
-func chain(c *op.Context, dst, x []float32, activations ...kernel.Activation) {
+func chain(c *compute.Context, dst, x []float32, activations ...kernel.Activation) {
 	for _, a := range activations {
 		c.Kernels.Activate(dst, x, a)
 		x = dst
@@ -37,25 +37,25 @@ func chain(c *op.Context, dst, x []float32, activations ...kernel.Activation) {
 }
 
 // chained is chain into scratch memory.
-func chained(c *op.Context, x []float32, activations ...kernel.Activation) []float32 {
-	dst := op.Scratch[float32](c, len(x))
+func chained(c *compute.Context, x []float32, activations ...kernel.Activation) []float32 {
+	dst := compute.Scratch[float32](c, len(x))
 	chain(c, dst, x, activations...)
 	return dst
 }
 
 // addRectified sets dst to max(x, 0) + rest.
-func addRectified(c *op.Context, dst, x, rest []float32) {
+func addRectified(c *compute.Context, dst, x, rest []float32) {
 	chain(c, dst, x, kernel.ReLU())
 	c.Kernels.Combine(kernel.Add, dst, dst, rest)
 }
 
-func vectorSquare(c *op.Context, dst, x []float32) { c.Kernels.Combine(kernel.Mul, dst, x, x) }
+func vectorSquare(c *compute.Context, dst, x []float32) { c.Kernels.Combine(kernel.Mul, dst, x, x) }
 
-func vectorReciprocal(c *op.Context, dst, x []float32) {
+func vectorReciprocal(c *compute.Context, dst, x []float32) {
 	c.Kernels.Binary(kernel.Binary{Op: kernel.Div, Dst: dst, A: one, B: x, Rows: 1, Cols: len(x), BCol: 1})
 }
 
-func vectorRsqrt(c *op.Context, dst, x []float32) {
+func vectorRsqrt(c *compute.Context, dst, x []float32) {
 	chain(c, dst, x, sqrt)
 	vectorReciprocal(c, dst, dst)
 }
@@ -64,7 +64,7 @@ func vectorRsqrt(c *op.Context, dst, x []float32) {
 const saturated = 15
 
 // vectorMish uses tanh(log(1 + e)) = n / (n + 2), where n = e * (e + 2) and e = exp(x).
-func vectorMish(c *op.Context, dst, x []float32) {
+func vectorMish(c *compute.Context, dst, x []float32) {
 	n := chained(c, x, clamp(math.Inf(-1), saturated), exp)
 	plus2 := chained(c, n, affine(1, 2))
 	c.Kernels.Combine(kernel.Mul, n, n, plus2)
@@ -76,7 +76,7 @@ func vectorMish(c *op.Context, dst, x []float32) {
 // vectorSoftplus computes log(1 + exp(beta*x)) / beta for beta > 0, as max(x, 0) + log(1 + e) / beta
 // with e = exp(-beta*|x|). That logarithm is 2*atanh(z) at z = e / (e + 2), which is at most 1/3, so
 // six terms of its series are within 2e-7 relative.
-func vectorSoftplus(c *op.Context, dst, x []float32, beta float64) {
+func vectorSoftplus(c *compute.Context, dst, x []float32, beta float64) {
 	z := chained(c, x, abs, affine(-beta, 0), exp)
 	squared := chained(c, z, affine(1, 2))
 	c.Kernels.Combine(kernel.Div, z, z, squared)

@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -49,7 +50,7 @@ func (o *affineGrid) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *affineGrid) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *affineGrid) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		runAffineGrid[float64](c, o, out[0], in[0])
 	} else {
@@ -67,10 +68,10 @@ type affineGridJob[T op.Float] struct {
 	ticks [maxGridAxes][]T
 }
 
-func runAffineGrid[T op.Float](c *op.Context, o *affineGrid, y, theta *op.Tensor) {
+func runAffineGrid[T op.Float](c *compute.Context, o *affineGrid, y, theta *op.Tensor) {
 	job := affineGridJob[T]{dst: op.Data[T](y), theta: op.Data[T](theta), axes: theta.Shape[1]}
 	for axis := range job.axes {
-		ticks := op.Scratch[T](c, y.Shape[job.axes-axis])
+		ticks := compute.Scratch[T](c, y.Shape[job.axes-axis])
 		n := float64(len(ticks))
 		for i := range ticks {
 			if o.alignCorners {
@@ -83,10 +84,10 @@ func runAffineGrid[T op.Float](c *op.Context, o *affineGrid, y, theta *op.Tensor
 		job.ticks[axis] = ticks
 	}
 	row := len(job.ticks[0]) * job.axes
-	op.Share(c, len(job.dst)/row, op.Cost(row, op.CostScalar), job)
+	compute.Share(c, len(job.dst)/row, compute.Cost(row, compute.CostScalar), job)
 }
 
-func (j *affineGridJob[T]) Work(_ *op.Context, lo, hi int) {
+func (j *affineGridJob[T]) Work(_ *compute.Context, lo, hi int) {
 	for row := lo; row < hi; row++ {
 		point, sample := [maxGridAxes]T{}, row
 		for axis := 1; axis < j.axes; axis++ {

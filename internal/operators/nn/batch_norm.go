@@ -3,7 +3,8 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -85,7 +86,7 @@ func inferPerChannel(l layout, in, out []*op.Tensor) error {
 	return needLength(channels, in[1:]...)
 }
 
-func (o *channelAffine) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *channelAffine) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		runChannelAffine[float64](c, o, in, out, nil, nil)
 	} else {
@@ -94,10 +95,10 @@ func (o *channelAffine) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func runChannelAffine[T op.Float](c *op.Context, o *channelAffine, in, out []*op.Tensor, scale, shift []T) {
+func runChannelAffine[T op.Float](c *compute.Context, o *channelAffine, in, out []*op.Tensor, scale, shift []T) {
 	_, channels, inner := o.aroundChannels(in[0])
 	if scale == nil {
-		scale, shift = op.Scratch[T](c, channels), op.Scratch[T](c, channels)
+		scale, shift = compute.Scratch[T](c, channels), compute.Scratch[T](c, channels)
 		foldParameters(scale, shift, in, o.epsilon)
 	}
 	affineJob[T]{op.Data[T](out[0]), op.Data[T](in[0]), scale, shift, inner}.spread(c)
@@ -119,7 +120,7 @@ func (o *channelAffine) ChannelAffine(constants []*op.Tensor) (scale, shift []fl
 	return scale, shift, o.channelsLast, true
 }
 
-func (o *channelAffine) Prepare(c *op.Context, constants []*op.Tensor) (op.Operator, []int) {
+func (o *channelAffine) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	prepared, ok := *o, false
 	if prepared.scale, prepared.shift, _, ok = o.ChannelAffine(constants); !ok {
 		return nil, nil
@@ -144,8 +145,8 @@ func (o *channelAffine) Stream(in, out []*op.Tensor) *op.Stream {
 	}
 	return &op.Stream{
 		Reads: []func(lo, hi int) (int, int){op.SameRows},
-		Cost:  in[0].Shape[2:].Len() * op.CostStream,
-		Run: func(c *op.Context, in []op.Band, out op.Band) {
+		Cost:  in[0].Shape[2:].Len() * compute.CostStream,
+		Run: func(c *compute.Context, in []op.Band, out op.Band) {
 			scaleColumns(c, out.Data, in[0].Data, o.scale, o.shift)
 		},
 	}
@@ -183,16 +184,16 @@ type affineJob[T op.Float] struct {
 	inner                  int
 }
 
-func (j affineJob[T]) spread(c *op.Context) {
+func (j affineJob[T]) spread(c *compute.Context) {
 	item := j.inner
 	if item == 1 {
 		item = len(j.scale)
 	}
-	op.Share(c, len(j.dst)/item, item*op.CostStream, j)
+	compute.Share(c, len(j.dst)/item, item*compute.CostStream, j)
 }
 
 // Work takes pixels as items if the channels are last, and otherwise planes.
-func (j *affineJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *affineJob[T]) Work(c *compute.Context, lo, hi int) {
 	channels := len(j.scale)
 	if j.inner == 1 {
 		scaleColumns(c, j.dst[lo*channels:hi*channels], j.src[lo*channels:], j.scale, j.shift)

@@ -3,10 +3,11 @@ package nn
 import (
 	"cmp"
 
-	"github.com/tholepin/thole/internal/matrix"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -108,9 +109,9 @@ func (o *deformableConv) Infer(in, out []*op.Tensor) error {
 }
 
 // packFilter packs each slab's part of the filter, with its rows in the order [tap, channel].
-func (o *deformableConv) packFilter(c *op.Context, packed, filter []float32, s slabs) {
+func (o *deformableConv) packFilter(c *compute.Context, packed, filter []float32, s slabs) {
 	defer c.Release(c.Mark())
-	reordered, perGroup := op.Scratch[float32](c, s.filters*s.depth()), s.count/o.groups
+	reordered, perGroup := compute.Scratch[float32](c, s.filters*s.depth()), s.count/o.groups
 	for slab := range s.count {
 		for i := range s.filters {
 			from := ((slab/perGroup*s.filters+i)*perGroup + slab%perGroup) * s.depth()
@@ -120,11 +121,11 @@ func (o *deformableConv) packFilter(c *op.Context, packed, filter []float32, s s
 	}
 }
 
-func (s slabs) packedLen(c *op.Context) int {
+func (s slabs) packedLen(c *compute.Context) int {
 	return s.count * matrix.PackedLen(c, s.depth(), s.filters)
 }
 
-func (o *deformableConv) Prepare(c *op.Context, constants []*op.Tensor) (op.Operator, []int) {
+func (o *deformableConv) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	filter := constants[deformFilter]
 	if filter == nil || filter.DType != tensor.Float32 {
 		return nil, nil
@@ -134,7 +135,7 @@ func (o *deformableConv) Prepare(c *op.Context, constants []*op.Tensor) (op.Oper
 		return nil, nil
 	}
 	prepared := *o
-	prepared.packed = op.Make[float32](c, s.packedLen(c))
+	prepared.packed = compute.Make[float32](c, s.packedLen(c))
 	prepared.filter.SetLike(filter)
 	o.packFilter(c, prepared.packed, filter.Float32s(), s)
 	return &prepared, []int{deformFilter}
@@ -166,7 +167,7 @@ type deformJob struct {
 	continues, isFinal bool
 }
 
-func (o *deformableConv) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *deformableConv) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, y := window.MapOf(in[0], false), window.MapOf(out[0], false)
 	s, err := o.divide(o.filterOf(in))
 	if err != nil {
@@ -174,12 +175,12 @@ func (o *deformableConv) Run(c *op.Context, in, out []*op.Tensor) error {
 	}
 	packed := o.packed
 	if packed == nil {
-		packed = op.Scratch[float32](c, s.packedLen(c))
+		packed = compute.Scratch[float32](c, s.packedLen(c))
 		o.packFilter(c, packed, in[deformFilter].Float32s(), s)
 	}
 	j := deformJob{slabs: s, points: y.H * y.W, outW: y.W}
 	j.h, j.w = o.Over(x.H, x.W, s.sizeH, s.sizeW)
-	j.sums = op.Scratch[float32](c, j.points*s.filters)
+	j.sums = compute.Scratch[float32](c, j.points*s.filters)
 	perGroup, perOffsetGroup := s.count/o.groups, s.count/o.offsetGroups
 	for item := range x.N * s.count {
 		c.Poll()
@@ -193,7 +194,7 @@ func (o *deformableConv) Run(c *op.Context, in, out []*op.Tensor) error {
 		j.packed, j.dst = packed[item%s.count*(len(packed)/s.count):], out[0].Float32s()[item/perGroup*len(j.sums):]
 		j.continues, j.isFinal = item%perGroup > 0, item%perGroup == perGroup-1
 		tiles := (j.points + deformTile - 1) / deformTile
-		op.Parallel(c, tiles, op.Cost(deformTile, s.depth(), s.filters+bilinearTaps*op.CostStream), j, deformTiles)
+		compute.Parallel(c, tiles, compute.Cost(deformTile, s.depth(), s.filters+bilinearTaps*compute.CostStream), j, deformTiles)
 		c.Release(mark)
 	}
 	return nil
@@ -202,8 +203,8 @@ func (o *deformableConv) Run(c *op.Context, in, out []*op.Tensor) error {
 // deformTile is the number of positions that are sampled and multiplied together.
 const deformTile = 48
 
-func deformTiles(c *op.Context, j *deformJob, lo, hi int) {
-	t, sampled := scratchTaps[float32](c, deformTile*j.taps, bilinearTaps), op.Scratch[float32](c, deformTile*j.depth())
+func deformTiles(c *compute.Context, j *deformJob, lo, hi int) {
+	t, sampled := scratchTaps[float32](c, deformTile*j.taps, bilinearTaps), compute.Scratch[float32](c, deformTile*j.depth())
 	for first := lo * deformTile; first < hi*deformTile; first += deformTile {
 		count, sums := min(j.points-first, deformTile), j.sums[first*j.filters:]
 		for i := range count {

@@ -3,6 +3,7 @@ package nn
 import (
 	"fmt"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -50,7 +51,7 @@ func (o *embedding) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *embedding) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *embedding) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Int32 {
 		return lookUp(c, out[0], in[1], op.Data[int32](in[0]), o.padding)
 	}
@@ -73,18 +74,18 @@ type lookUpJob[I int32 | int64] struct {
 
 func (j *lookUpJob[I]) isPadding(id I) bool { return int64(id) == j.padding && j.padding != noPadding }
 
-func lookUp[I int32 | int64](c *op.Context, y, table *op.Tensor, ids []I, padding int64) error {
+func lookUp[I int32 | int64](c *compute.Context, y, table *op.Tensor, ids []I, padding int64) error {
 	job := lookUpJob[I]{y.Data, table.Data, ids, table.Shape[1] * table.DType.Size(), padding}
 	for _, id := range ids {
 		if rows := table.Shape[0]; (id < 0 || int64(id) >= int64(rows)) && !job.isPadding(id) {
 			return fmt.Errorf("id %d is out of range for a table of %d rows", id, rows)
 		}
 	}
-	op.Share(c, len(ids), op.Cost(job.row/4, op.CostStream)+op.CostScalar, job)
+	compute.Share(c, len(ids), compute.Cost(job.row/4, compute.CostStream)+compute.CostScalar, job)
 	return nil
 }
 
-func (j *lookUpJob[I]) Work(_ *op.Context, lo, hi int) {
+func (j *lookUpJob[I]) Work(_ *compute.Context, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		if row := j.dst[i*j.row:][:j.row]; j.isPadding(j.ids[i]) {
 			clear(row)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -49,7 +50,7 @@ func (o *gridSampler) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *gridSampler) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *gridSampler) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		runGridSampler[float64](c, o, out[0], in[0], in[1])
 	} else {
@@ -69,7 +70,7 @@ type gridJob[T op.Float] struct {
 	points    int
 }
 
-func runGridSampler[T op.Float](c *op.Context, o *gridSampler, y, x, grid *op.Tensor) {
+func runGridSampler[T op.Float](c *compute.Context, o *gridSampler, y, x, grid *op.Tensor) {
 	channels, points := x.Shape[1], y.Shape[2:].Len()
 	for sample := range x.Shape[0] {
 		mark := c.Mark()
@@ -78,14 +79,14 @@ func runGridSampler[T op.Float](c *op.Context, o *gridSampler, y, x, grid *op.Te
 			source: newSampler(c, op.Data[T](x)[sample*x.Shape[1:].Len():], channels, x.Shape[2], x.Shape[3]),
 			dst:    op.Data[T](y)[sample*channels*points:], grid: op.Data[T](grid)[sample*2*points:],
 		}
-		op.Share(c, points, op.Cost(o.taps, channels+op.CostScalar/4, op.CostStream), job)
+		compute.Share(c, points, compute.Cost(o.taps, channels+compute.CostScalar/4, compute.CostStream), job)
 		c.Release(mark)
 	}
 }
 
-func (j *gridJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *gridJob[T]) Work(c *compute.Context, lo, hi int) {
 	s, most := &j.source, min(hi-lo, pointsAtOnce)
-	t, values := scratchTaps[T](c, most, j.taps), op.Scratch[T](c, most*s.channels)
+	t, values := scratchTaps[T](c, most, j.taps), compute.Scratch[T](c, most*s.channels)
 	for first := lo; first < hi; first += most {
 		count := min(hi-first, most)
 		for i := range count {

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -51,7 +52,7 @@ func (o *groupNorm) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *groupNorm) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *groupNorm) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		runGroupNorm[float64](c, o, in, out)
 	} else {
@@ -79,7 +80,7 @@ type groupNormJob[T op.Float] struct {
 	scale, shift []T
 }
 
-func runGroupNorm[T op.Float](c *op.Context, o *groupNorm, in, out []*op.Tensor) {
+func runGroupNorm[T op.Float](c *compute.Context, o *groupNorm, in, out []*op.Tensor) {
 	outer, channels, inner := o.aroundChannels(in[0])
 	samples, groups := in[0].Shape[0], o.groups
 	if o.acrossBatch {
@@ -95,13 +96,13 @@ func runGroupNorm[T op.Float](c *op.Context, o *groupNorm, in, out []*op.Tensor)
 	}
 	size := len(src) / samples
 	if job.runs == 1 {
-		op.Share(c, samples*groups, 3*size/groups*op.CostStream, denseGroupsJob[T](job))
+		compute.Share(c, samples*groups, 3*size/groups*compute.CostStream, denseGroupsJob[T](job))
 		return
 	}
-	job.scale, job.shift = op.Scratch[T](c, channels), op.Scratch[T](c, channels)
+	job.scale, job.shift = compute.Scratch[T](c, channels), compute.Scratch[T](c, channels)
 	for sample := range samples {
 		job.src = src[sample*size:]
-		op.Share(c, groups, size/groups*op.CostScalar, job)
+		compute.Share(c, groups, size/groups*compute.CostScalar, job)
 		affineJob[T]{dst[sample*size:][:size], job.src, job.scale, job.shift, inner}.spread(c)
 	}
 }
@@ -109,10 +110,10 @@ func runGroupNorm[T op.Float](c *op.Context, o *groupNorm, in, out []*op.Tensor)
 // denseGroupsJob handles groups whose elements lie together, one at a time in the cache.
 type denseGroupsJob[T op.Float] groupNormJob[T]
 
-func (j *denseGroupsJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *denseGroupsJob[T]) Work(c *compute.Context, lo, hi int) {
 	size := j.width * j.inner
 	rows := layerNormJob[T]{dst: j.dst, src: j.src, cols: size, epsilon: j.epsilon}
-	scale, shift := op.Scratch[T](c, j.width), op.Scratch[T](c, j.width)
+	scale, shift := compute.Scratch[T](c, j.width), compute.Scratch[T](c, j.width)
 	for item := lo; item < hi; item++ {
 		rows.Work(c, item, item+1)
 		for i := range scale {
@@ -124,7 +125,7 @@ func (j *denseGroupsJob[T]) Work(c *op.Context, lo, hi int) {
 }
 
 // Work finds the scale and shift of each channel in groups that are interleaved.
-func (j *groupNormJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *groupNormJob[T]) Work(c *compute.Context, lo, hi int) {
 	length := j.width * j.inner
 	for group := lo; group < hi; group++ {
 		mean, deviation := moments(c, j.src[group*length:], j.runs, length, j.groups*length, j.epsilon)

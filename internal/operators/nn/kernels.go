@@ -1,9 +1,10 @@
 package nn
 
 import (
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 )
 
 // The functions in this file call a kernel for float32, and do the same in Go for float64.
@@ -15,8 +16,8 @@ type taps[T op.Float] struct {
 	weights []T
 }
 
-func scratchTaps[T op.Float](c *op.Context, outputs, count int) taps[T] {
-	return taps[T]{count, op.Scratch[int32](c, outputs*count), op.Scratch[T](c, outputs*count)}
+func scratchTaps[T op.Float](c *compute.Context, outputs, count int) taps[T] {
+	return taps[T]{count, compute.Scratch[int32](c, outputs*count), compute.Scratch[T](c, outputs*count)}
 }
 
 // slice returns the taps of the outputs [lo, hi).
@@ -25,7 +26,7 @@ func (t taps[T]) slice(lo, hi int) taps[T] {
 }
 
 // resample is kernel.Resample. The weight of a single tap is 1.
-func (t taps[T]) resample(c *op.Context, dst, src []T, cols int) {
+func (t taps[T]) resample(c *compute.Context, dst, src []T, cols int) {
 	if dst32 := generic.Float32s(dst); dst32 != nil {
 		c.Kernels.Resample(kernel.Resample{
 			Dst: dst32, Src: generic.Float32s(src),
@@ -43,7 +44,7 @@ func (t taps[T]) resample(c *op.Context, dst, src []T, cols int) {
 }
 
 // transpose is kernel.Transpose.
-func transpose[T op.Float](c *op.Context, dst, src []T, rows, cols, dstRow, srcRow int) {
+func transpose[T op.Float](c *compute.Context, dst, src []T, rows, cols, dstRow, srcRow int) {
 	if dst32 := generic.Float32s(dst); dst32 != nil {
 		c.Kernels.Transpose(kernel.Transpose{
 			Dst: dst32, Src: generic.Float32s(src), Rows: rows, Cols: cols, DstRow: dstRow, SrcRow: srcRow,
@@ -58,7 +59,7 @@ func transpose[T op.Float](c *op.Context, dst, src []T, rows, cols, dstRow, srcR
 }
 
 // scaleColumns sets dst to src*scale + shift, where each column has a scale and a shift.
-func scaleColumns[T op.Float](c *op.Context, dst, src, scale, shift []T) {
+func scaleColumns[T op.Float](c *compute.Context, dst, src, scale, shift []T) {
 	cols := len(scale)
 	if dst32 := generic.Float32s(dst); dst32 != nil {
 		c.Kernels.Apply(kernel.Apply{
@@ -76,7 +77,7 @@ func scaleColumns[T op.Float](c *op.Context, dst, src, scale, shift []T) {
 const longRow = 256
 
 // scaleRows sets dst to src*scale + shift, where each row has a scale and a shift.
-func scaleRows[T op.Float](c *op.Context, dst, src, scale, shift []T) {
+func scaleRows[T op.Float](c *compute.Context, dst, src, scale, shift []T) {
 	cols := len(dst) / len(scale)
 	dst32 := generic.Float32s(dst)
 	switch {

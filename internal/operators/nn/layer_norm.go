@@ -3,9 +3,10 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -48,7 +49,7 @@ func (o *layerNorm) Infer(in, out []*op.Tensor) error {
 	return needLength(x.Shape[axis:].Len(), in[1:]...)
 }
 
-func (o *layerNorm) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *layerNorm) Run(c *compute.Context, in, out []*op.Tensor) error {
 	cols := in[0].Shape[o.firstAxis(in[0]):].Len()
 	if in[0].DType == tensor.Float64 {
 		runLayerNorm[float64](c, in, out, cols, o.epsilon)
@@ -67,13 +68,13 @@ func (o *layerNorm) SplitInputs(in, out []*op.Tensor) []int {
 	return firstInput
 }
 
-func runLayerNorm[T op.Float](c *op.Context, in, out []*op.Tensor, cols int, epsilon float64) {
+func runLayerNorm[T op.Float](c *compute.Context, in, out []*op.Tensor, cols int, epsilon float64) {
 	job := layerNormJob[T]{
 		dst: op.Data[T](out[0]), src: op.Data[T](in[0]),
 		scale: generic.Data[T](in[normScale]), shift: generic.Data[T](in[normBias]),
 		cols: cols, epsilon: epsilon,
 	}
-	op.Share(c, len(job.dst)/cols, 2*cols*op.CostStream, job)
+	compute.Share(c, len(job.dst)/cols, 2*cols*compute.CostStream, job)
 }
 
 // layerNormJob is kernel.LayerNorm for either type.
@@ -83,7 +84,7 @@ type layerNormJob[T op.Float] struct {
 	epsilon                float64
 }
 
-func (j *layerNormJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *layerNormJob[T]) Work(c *compute.Context, lo, hi int) {
 	if j, ok := any(j).(*layerNormJob[float32]); ok {
 		c.Kernels.LayerNorm(kernel.LayerNorm{
 			Dst: j.dst[lo*j.cols:], Src: j.src[lo*j.cols:], Scale: j.scale, Shift: j.shift,
@@ -107,7 +108,7 @@ func (j *layerNormJob[T]) Work(c *op.Context, lo, hi int) {
 }
 
 // moments returns the mean and sqrt(variance + epsilon) of runs of data that lie a stride apart.
-func moments[T op.Float](c *op.Context, data []T, runs, length, stride int, epsilon float64) (mean, deviation float64) {
+func moments[T op.Float](c *compute.Context, data []T, runs, length, stride int, epsilon float64) (mean, deviation float64) {
 	count := float64(runs * length)
 	for run := range runs {
 		c.PollAt(run)

@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -38,7 +39,7 @@ func (o *lrn) Infer(in, out []*op.Tensor) error {
 	return needRank("X", in[0], 4)
 }
 
-func (o *lrn) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *lrn) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		runLRN[float64](c, o, out[0], in[0])
 	} else {
@@ -63,13 +64,13 @@ type lrnJob[T op.Float] struct {
 	channels, inner int
 }
 
-func runLRN[T op.Float](c *op.Context, o *lrn, y, x *op.Tensor) {
+func runLRN[T op.Float](c *compute.Context, o *lrn, y, x *op.Tensor) {
 	outer, channels, inner := o.aroundChannels(x)
 	job := lrnJob[T]{o, op.Data[T](y), op.Data[T](x), channels, inner}
-	op.Share(c, outer*channels, op.Cost(inner, min(2*o.radius, channels)+4, op.CostScalar), job)
+	compute.Share(c, outer*channels, compute.Cost(inner, min(2*o.radius, channels)+4, compute.CostScalar), job)
 }
 
-func (j *lrnJob[T]) Work(_ *op.Context, lo, hi int) {
+func (j *lrnJob[T]) Work(_ *compute.Context, lo, hi int) {
 	for outer, channels := range byGroup(lo, hi, j.channels) {
 		first := outer * j.channels * j.inner
 		src, dst := j.src[first:], j.dst[first:]

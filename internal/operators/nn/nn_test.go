@@ -10,7 +10,7 @@ import (
 
 	"github.com/tholepin/thole/internal/op"
 	_ "github.com/tholepin/thole/internal/operators/nn"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 

@@ -3,9 +3,10 @@ package nn
 import (
 	"slices"
 
-	"github.com/tholepin/thole/internal/generic"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -168,9 +169,9 @@ func (o *pool) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *pool) Run(c *op.Context, in, out []*op.Tensor) error { return o.run(c, in, out[0], nil) }
+func (o *pool) Run(c *compute.Context, in, out []*op.Tensor) error { return o.run(c, in, out[0], nil) }
 
-func (o *pool) run(c *op.Context, in []*op.Tensor, y *op.Tensor, mask []int32) error {
+func (o *pool) run(c *compute.Context, in []*op.Tensor, y *op.Tensor, mask []int32) error {
 	p, err := o.place(in)
 	switch {
 	case err != nil:
@@ -209,7 +210,7 @@ func (o *pool) Stream(in, out []*op.Tensor) *op.Stream {
 	return &op.Stream{
 		Reads: []func(lo, hi int) (int, int){p.h.reads},
 		Cost:  p.cost(p.out.Row()),
-		Run:   func(c *op.Context, in []op.Band, out op.Band) { p.poolRows(c, out, in[0], p.in.C) },
+		Run:   func(c *compute.Context, in []op.Band, out op.Band) { p.poolRows(c, out, in[0], p.in.C) },
 	}
 }
 
@@ -224,7 +225,7 @@ func (o *poolWithIndex) Infer(in, out []*op.Tensor) error {
 	return err
 }
 
-func (o *poolWithIndex) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *poolWithIndex) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return o.pool.run(c, in, out[0], generic.Data[int32](out[1]))
 }
 

@@ -4,8 +4,9 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 )
 
 const (
@@ -28,35 +29,35 @@ func (p *pooling) isGlobalAverage() bool { return p.average && p.h.isWhole() && 
 
 // cost returns that of the given number of outputs, for Parallel.
 func (p *pooling) cost(outputs int) int {
-	return op.Cost(outputs, min(p.h.Size, p.h.in), min(p.w.Size, p.w.in), op.CostStream/2)
+	return compute.Cost(outputs, min(p.h.Size, p.h.in), min(p.w.Size, p.w.in), compute.CostStream/2)
 }
 
-func poolByKernels(c *op.Context, p pooling, dst, src []float32) {
+func poolByKernels(c *compute.Context, p pooling, dst, src []float32) {
 	job := poolJob[float32]{pooling: p, dst: dst, src: src}
 	switch channelsLast := p.Attrs.ChannelsLast; {
 	case p.isGlobalAverage() && channelsLast:
 		averagePixels(c, p.in, dst, src)
 	case p.isGlobalAverage():
-		op.Parallel(c, len(dst), p.cost(1), job, averagePlanes)
+		compute.Parallel(c, len(dst), p.cost(1), job, averagePlanes)
 	case channelsLast:
-		op.Parallel(c, p.out.N*p.out.H, p.cost(p.out.Row()), job, poolInterleavedRows)
+		compute.Parallel(c, p.out.N*p.out.H, p.cost(p.out.Row()), job, poolInterleavedRows)
 	default:
 		bundles := (p.in.N*p.in.C + planesAtOnce - 1) / planesAtOnce
-		op.Parallel(c, bundles, p.cost(planesAtOnce*p.out.H*p.out.W), job, poolBundles)
+		compute.Parallel(c, bundles, p.cost(planesAtOnce*p.out.H*p.out.W), job, poolBundles)
 	}
 }
 
-func poolInterleavedRows(c *op.Context, j *poolJob[float32], lo, hi int) {
+func poolInterleavedRows(c *compute.Context, j *poolJob[float32], lo, hi int) {
 	for sample, rows := range byGroup(lo, hi, j.out.H) {
 		j.poolRows(c, j.out.Rows(j.dst, sample, rows.lo, rows.hi), j.in.Rows(j.src, sample, 0, j.in.H), j.in.C)
 	}
 }
 
 // poolBundles pools channels-first planes by turning a few at a time into a channels-last map.
-func poolBundles(c *op.Context, j *poolJob[float32], lo, hi int) {
+func poolBundles(c *compute.Context, j *poolJob[float32], lo, hi int) {
 	inPlane, outPlane, planes := j.in.H*j.in.W, j.out.H*j.out.W, j.in.N*j.in.C
-	in := op.Band{Data: op.Scratch[float32](c, inPlane*min(planes, planesAtOnce)), Hi: j.in.H}
-	out := op.Band{Data: op.Scratch[float32](c, outPlane*min(planes, planesAtOnce)), Hi: j.out.H}
+	in := op.Band{Data: compute.Scratch[float32](c, inPlane*min(planes, planesAtOnce)), Hi: j.in.H}
+	out := op.Band{Data: compute.Scratch[float32](c, outPlane*min(planes, planesAtOnce)), Hi: j.out.H}
 	band := max(pollCost/max(j.cost(planesAtOnce*j.out.W), 1), 1)
 	for first := lo * planesAtOnce; first < hi*planesAtOnce; first += planesAtOnce {
 		count := min(planes-first, planesAtOnce)
@@ -70,7 +71,7 @@ func poolBundles(c *op.Context, j *poolJob[float32], lo, hi int) {
 }
 
 // poolRows computes rows of a channels-last map from rows of the input that hold their windows.
-func (p *pooling) poolRows(c *op.Context, out, in op.Band, channels int) {
+func (p *pooling) poolRows(c *compute.Context, out, in op.Band, channels int) {
 	k := kernel.Pool{
 		Dst: out.Data, Src: in.Data, Average: p.average,
 		Window:   window.Strip(p.h.Axis, p.w.Axis, p.in.W, p.out.W, channels, in, out),
@@ -114,7 +115,7 @@ func (p *pooling) settleStrayWindows(out op.Band, channels int) {
 	}
 }
 
-func averagePlanes(c *op.Context, j *poolJob[float32], lo, hi int) {
+func averagePlanes(c *compute.Context, j *poolJob[float32], lo, hi int) {
 	plane := j.in.H * j.in.W
 	c.Kernels.Reduce(kernel.Reduce{
 		Op: kernel.Add, Dst: j.dst[lo:], Src: j.src[lo*plane:], Scale: 1 / float32(plane),
@@ -132,20 +133,20 @@ type pixelSums struct {
 func (s *pixelSums) blocks() int { return (s.pixels + s.block - 1) / s.block }
 
 // averagePixels averages channels-last maps. The blocks depend on the size of one map alone.
-func averagePixels(c *op.Context, m window.Map, dst, src []float32) {
+func averagePixels(c *compute.Context, m window.Map, dst, src []float32) {
 	sums := pixelSums{
 		src: src, pixels: m.H * m.W, channels: m.C, block: max(averageBlockElements/m.C, averageBlockPixels), scale: 1,
 	}
 	if blocks := sums.blocks(); blocks > 1 {
-		sums.dst = op.Scratch[float32](c, m.N*blocks*m.C)
-		op.Parallel(c, m.N*blocks, op.Cost(sums.block, m.C, op.CostStream), sums, sumBlocks)
+		sums.dst = compute.Scratch[float32](c, m.N*blocks*m.C)
+		compute.Parallel(c, m.N*blocks, compute.Cost(sums.block, m.C, compute.CostStream), sums, sumBlocks)
 		sums.src, sums.pixels, sums.block = sums.dst, blocks, blocks
 	}
 	sums.dst, sums.scale = dst, 1/float32(m.H*m.W)
-	op.Parallel(c, m.N, op.Cost(sums.pixels, m.C, op.CostStream), sums, sumBlocks)
+	compute.Parallel(c, m.N, compute.Cost(sums.pixels, m.C, compute.CostStream), sums, sumBlocks)
 }
 
-func sumBlocks(c *op.Context, s *pixelSums, lo, hi int) {
+func sumBlocks(c *compute.Context, s *pixelSums, lo, hi int) {
 	blocks := s.blocks()
 	for item := lo; item < hi; item++ {
 		sample, first := item/blocks, item%blocks*s.block
@@ -157,12 +158,12 @@ func sumBlocks(c *op.Context, s *pixelSums, lo, hi int) {
 }
 
 // poolPlainly does what the kernels do not: float64, and the places of the maxima.
-func poolPlainly[T op.Float](c *op.Context, p pooling, dst, src []T, mask []int32) {
+func poolPlainly[T op.Float](c *compute.Context, p pooling, dst, src []T, mask []int32) {
 	job := poolJob[T]{p, dst, src, mask}
-	op.Share(c, p.in.N*p.in.C, p.cost(op.Cost(p.out.H, p.out.W, op.CostScalar/op.CostStream)), job)
+	compute.Share(c, p.in.N*p.in.C, p.cost(compute.Cost(p.out.H, p.out.W, compute.CostScalar/compute.CostStream)), job)
 }
 
-func (j *poolJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *poolJob[T]) Work(c *compute.Context, lo, hi int) {
 	step := 1
 	if j.Attrs.ChannelsLast {
 		step = j.in.C

@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -211,7 +212,7 @@ func (o *resize) Infer(in, out []*op.Tensor) error {
 // IsView holds whenever the size stays, even if a scale would move the pixels, as in Paddle.
 func (o *resize) IsView(in, out []*op.Tensor) bool { return in[0].Shape.Equal(out[0].Shape) }
 
-func (o *resize) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *resize) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, y := in[0], out[0]
 	r, err := o.place(in)
 	switch {

@@ -3,8 +3,9 @@ package nn
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -46,12 +47,12 @@ func (r *resizing) planNearest(table []int32, elementSize int) nearestJob {
 
 func (j *nearestJob) outRow() int { return len(j.cols) * j.pixel }
 
-func (j *nearestJob) rowCost() int { return op.Cost(j.outRow()/4+1, op.CostStream) }
+func (j *nearestJob) rowCost() int { return compute.Cost(j.outRow()/4+1, compute.CostStream) }
 
-func (r *resizing) runNearest(c *op.Context, y, x *op.Tensor) {
-	job := r.planNearest(op.Scratch[int32](c, r.nearestTableLen()), x.DType.Size())
+func (r *resizing) runNearest(c *compute.Context, y, x *op.Tensor) {
+	job := r.planNearest(compute.Scratch[int32](c, r.nearestTableLen()), x.DType.Size())
 	job.dst, job.src = y.Data, x.Data
-	op.Parallel(c, r.maps*len(job.rows), job.rowCost(), job, func(c *op.Context, j *nearestJob, lo, hi int) {
+	compute.Parallel(c, r.maps*len(job.rows), job.rowCost(), job, func(c *compute.Context, j *nearestJob, lo, hi int) {
 		for item, rows := range byGroup(lo, hi, len(j.rows)) {
 			j.copyRows(c, j.dst[(item*len(j.rows)+rows.lo)*j.outRow():], j.src[item*j.inMap:], 0, rows)
 		}
@@ -63,7 +64,7 @@ func (r *resizing) streamNearest() *op.Stream {
 	return &op.Stream{
 		Reads: []func(lo, hi int) (int, int){rowsRead(j.rows, 1)},
 		Cost:  j.rowCost(),
-		Run: func(c *op.Context, in []op.Band, out op.Band) {
+		Run: func(c *compute.Context, in []op.Band, out op.Band) {
 			j.copyRows(c, memory.Bytes(out.Data), memory.Bytes(in[0].Data), in[0].Lo, interval{out.Lo, out.Hi})
 		},
 	}
@@ -75,7 +76,7 @@ func rowsRead(index []int32, count int) func(lo, hi int) (int, int) {
 }
 
 // copyRows writes the given rows to the start of dst. src starts at the input's row first.
-func (j *nearestJob) copyRows(c *op.Context, dst, src []byte, first int, rows interval) {
+func (j *nearestJob) copyRows(c *compute.Context, dst, src []byte, first int, rows interval) {
 	size := j.outRow()
 	for y := rows.lo; y < rows.hi; y++ {
 		at := (y - rows.lo) * size

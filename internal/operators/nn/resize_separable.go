@@ -3,7 +3,8 @@ package nn
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -84,16 +85,18 @@ func setCubicWeights[T op.Float](weights []T, fraction T) {
 	weights[0], weights[1], weights[2], weights[3] = far(fraction+1), near(fraction), near(1-fraction), far(2-fraction)
 }
 
-func (j *separableJob[T]) rowCost() int { return op.Cost(j.outRow, j.down.count, op.CostStream) }
-
-func runSeparable[T op.Float](c *op.Context, r resizing, y, x []T) {
-	indices, weights := r.tableLens()
-	job := planSeparable(&r, op.Scratch[int32](c, indices), op.Scratch[T](c, weights))
-	job.dst, job.src = y, x
-	op.Share(c, r.maps*job.outH, job.rowCost(), job)
+func (j *separableJob[T]) rowCost() int {
+	return compute.Cost(j.outRow, j.down.count, compute.CostStream)
 }
 
-func (j *separableJob[T]) Work(c *op.Context, lo, hi int) {
+func runSeparable[T op.Float](c *compute.Context, r resizing, y, x []T) {
+	indices, weights := r.tableLens()
+	job := planSeparable(&r, compute.Scratch[int32](c, indices), compute.Scratch[T](c, weights))
+	job.dst, job.src = y, x
+	compute.Share(c, r.maps*job.outH, job.rowCost(), job)
+}
+
+func (j *separableJob[T]) Work(c *compute.Context, lo, hi int) {
 	for item, rows := range byGroup(lo, hi, j.outH) {
 		j.blendRows(c, j.dst[(item*j.outH+rows.lo)*j.outRow:], j.src[item*j.inMap:], 0, rows)
 	}
@@ -106,17 +109,17 @@ func (r *resizing) streamSeparable() *op.Stream {
 		Reads:    []func(lo, hi int) (int, int){rowsRead(j.rows, j.down.count)},
 		Cost:     j.rowCost(),
 		Resident: j.down.count * j.outRow * memory.SizeOf[float32](),
-		Run: func(c *op.Context, in []op.Band, out op.Band) {
+		Run: func(c *compute.Context, in []op.Band, out op.Band) {
 			j.blendRows(c, out.Data, in[0].Data, in[0].Lo, interval{out.Lo, out.Hi})
 		},
 	}
 }
 
 // blendRows writes the given rows to the start of dst. src starts at the input's row first.
-func (j *separableJob[T]) blendRows(c *op.Context, dst, src []T, first int, rows interval) {
+func (j *separableJob[T]) blendRows(c *compute.Context, dst, src []T, first int, rows interval) {
 	defer c.Release(c.Mark())
 	count := j.down.count
-	ring := op.Scratch[T](c, count*j.outRow)
+	ring := compute.Scratch[T](c, count*j.outRow)
 	held := [maxTaps]int32{-1, -1, -1, -1}
 	for y := rows.lo; y < rows.hi; {
 		needed := j.rows[y*count:][:count]

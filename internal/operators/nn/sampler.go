@@ -3,6 +3,7 @@ package nn
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -19,14 +20,14 @@ type sampler[T op.Float] struct {
 const bilinearTaps = 4
 
 // newSampler interleaves the planes of a channels-first map in scratch memory.
-func newSampler[T op.Float](c *op.Context, planes []T, channels, h, w int) sampler[T] {
-	s := sampler[T]{op.Scratch[T](c, (h*w+1)*channels), h, w, channels, planes}
+func newSampler[T op.Float](c *compute.Context, planes []T, channels, h, w int) sampler[T] {
+	s := sampler[T]{compute.Scratch[T](c, (h*w+1)*channels), h, w, channels, planes}
 	clear(s.pixels[h*w*channels:])
-	op.Share(c, h, op.Cost(w, channels, op.CostStream), s)
+	compute.Share(c, h, compute.Cost(w, channels, compute.CostStream), s)
 	return s
 }
 
-func (s *sampler[T]) Work(c *op.Context, lo, hi int) {
+func (s *sampler[T]) Work(c *compute.Context, lo, hi int) {
 	transpose(c, s.pixels[lo*s.w*s.channels:], s.planes[lo*s.w:], s.channels, (hi-lo)*s.w, s.channels, s.h*s.w)
 }
 

@@ -1,8 +1,9 @@
 package nn
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/window"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -53,7 +54,7 @@ func (o *unfold) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *unfold) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *unfold) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		return runUnfold[float64](c, o, out[0], in[0])
 	}
@@ -69,17 +70,17 @@ type unfoldJob[T op.Float] struct {
 	outH, outW int
 }
 
-func runUnfold[T op.Float](c *op.Context, o *unfold, y, x *op.Tensor) error {
+func runUnfold[T op.Float](c *compute.Context, o *unfold, y, x *op.Tensor) error {
 	outH, outW, err := positions(x, o.h, o.w)
 	if err == nil {
 		job := unfoldJob[T]{o, op.Data[T](y), op.Data[T](x), window.MapOf(x, false), outH, outW}
-		op.Share(c, y.Shape[:2].Len(), op.Cost(outH, outW, 2*op.CostStream), job)
+		compute.Share(c, y.Shape[:2].Len(), compute.Cost(outH, outW, 2*compute.CostStream), job)
 	}
 	return err
 }
 
 // Work writes what each tap sees of each plane.
-func (j *unfoldJob[T]) Work(_ *op.Context, lo, hi int) {
+func (j *unfoldJob[T]) Work(_ *compute.Context, lo, hi int) {
 	for item := lo; item < hi; item++ {
 		tapX, tapY, plane := item%j.w.Size, item/j.w.Size%j.h.Size, item/j.w.Size/j.h.Size
 		top, left := tapY*j.h.Dilation-j.h.Before, tapX*j.w.Dilation-j.w.Before

@@ -2,7 +2,7 @@ package quant
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/kernel/compute"
 )
 
 // formula is what happens to an element x with scale s. It quantises, dequantises, or does both.
@@ -47,12 +47,12 @@ func (r *recipe) activate(activation kernel.Activation) {
 	r.len++
 }
 
-func (r *recipe) clamp(c *op.Context, scales []float32) {
+func (r *recipe) clamp(c *compute.Context, scales []float32) {
 	if len(scales) == 1 {
 		r.activate(kernel.Activation{Kind: kernel.Clamp, Alpha: -scales[0], Beta: scales[0]})
 		return
 	}
-	floors := op.Scratch[float32](c, len(scales))
+	floors := compute.Scratch[float32](c, len(scales))
 	for i, scale := range scales {
 		floors[i] = -scale
 	}
@@ -62,10 +62,10 @@ func (r *recipe) clamp(c *op.Context, scales []float32) {
 
 // recipe binds f to its scales and to a second, optional factor for dequantising. The result lives
 // in scratch memory.
-func (f formula) recipe(c *op.Context, scales, factor []float32) recipe {
+func (f formula) recipe(c *compute.Context, scales, factor []float32) recipe {
 	var r recipe
 	if f.top != 0 {
-		gains := op.Scratch[float32](c, len(scales))
+		gains := compute.Scratch[float32](c, len(scales))
 		for i, scale := range scales {
 			gains[i] = f.top * inverse(scale)
 		}
@@ -84,7 +84,7 @@ func (f formula) recipe(c *op.Context, scales, factor []float32) recipe {
 		if factor != nil {
 			r.combine(kernel.Mul, factor)
 		}
-		divisor := op.Scratch[float32](c, 1)
+		divisor := compute.Scratch[float32](c, 1)
 		divisor[0] = f.divisor
 		r.combine(kernel.Div, divisor)
 	}

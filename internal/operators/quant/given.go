@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -55,7 +56,7 @@ func (g given) checkScales(scales []float32) error {
 	return nil
 }
 
-func (g given) Run(c *op.Context, in, out []*op.Tensor) error {
+func (g given) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if err := g.checkScales(in[1].Float32s()); err != nil {
 		return err
 	}
@@ -129,7 +130,7 @@ func (g given) Stream(in, out []*op.Tensor) *op.Stream {
 	return &op.Stream{
 		Reads: []func(lo, hi int) (int, int){op.SameRows},
 		Cost:  x.Shape[2] * x.Shape[3] * elementCost,
-		Run: func(c *op.Context, in []op.Band, out op.Band) {
+		Run: func(c *compute.Context, in []op.Band, out op.Band) {
 			defer c.Release(c.Mark())
 			var factor []float32
 			if len(in) > 2 {

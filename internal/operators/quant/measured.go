@@ -2,6 +2,7 @@ package quant
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -32,10 +33,10 @@ func (m measured) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (m measured) Run(c *op.Context, in, out []*op.Tensor) error {
+func (m measured) Run(c *compute.Context, in, out []*op.Tensor) error {
 	s := sweep{dst: out[0].Float32s(), src: in[0].Float32s()}
 	s.channels, s.inner = channelsOf(in[0], m.axis)
-	scales := op.Scratch[float32](c, s.channels)
+	scales := compute.Scratch[float32](c, s.channels)
 	greatestMagnitudes(c, scales, s.src, s.inner)
 	copy(out[1].Float32s(), scales)
 	s.recipe = m.formula.recipe(c, scales, nil)
@@ -46,7 +47,7 @@ func (m measured) Run(c *op.Context, in, out []*op.Tensor) error {
 func (measured) MayOverwrite(input int) bool { return true }
 
 // greatestMagnitudes reduces x, laid out as [any, len(dst), inner], to one value per channel.
-func greatestMagnitudes(c *op.Context, dst, x []float32, inner int) {
+func greatestMagnitudes(c *compute.Context, dst, x []float32, inner int) {
 	clear(dst)
 	if len(x) == 0 {
 		return
@@ -56,7 +57,7 @@ func greatestMagnitudes(c *op.Context, dst, x []float32, inner int) {
 	if inner == 1 {
 		lines = kernel.Lines{Count: channels, Len: len(x) / channels, Stride: channels, Columns: true}
 	}
-	highs, lows := op.Scratch[float32](c, lines.Count), op.Scratch[float32](c, lines.Count)
+	highs, lows := compute.Scratch[float32](c, lines.Count), compute.Scratch[float32](c, lines.Count)
 	c.Kernels.Reduce(kernel.Reduce{Op: kernel.Max, Dst: highs, Src: x, Lines: lines})
 	c.Kernels.Reduce(kernel.Reduce{Op: kernel.Min, Dst: lows, Src: x, Lines: lines})
 	for i, high := range highs {

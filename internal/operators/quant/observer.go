@@ -2,6 +2,7 @@ package quant
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -19,7 +20,7 @@ func (observer) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (observer) Run(c *op.Context, in, out []*op.Tensor) error {
+func (observer) Run(c *compute.Context, in, out []*op.Tensor) error {
 	copy(out[0].Data, in[0].Data)
 	return nil
 }

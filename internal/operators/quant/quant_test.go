@@ -9,9 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	_ "github.com/tholepin/thole/internal/operators/quant"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -70,7 +71,7 @@ func TestChannelsLastMovesTheAxis(t *testing.T) {
 	require.True(t, ok)
 	node.Operator = layout.Operator
 	out := optest.Headers(node)
-	require.NoError(t, node.Evaluate(op.NewContext(kernel.Usable()[0]), in, out))
+	require.NoError(t, node.Evaluate(compute.NewContext(kernel.Usable()[0]), in, out))
 	for i, value := range x.Float32s() {
 		require.Equal(t, value*scale.Float32s()[i%5]/127, out[0].Float32s()[i])
 	}

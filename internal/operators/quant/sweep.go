@@ -2,6 +2,7 @@ package quant
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -10,7 +11,7 @@ const (
 	blockLen = 4096
 	// Threads divide the elements at multiples of grain, so that they share no cache line.
 	grain       = 16
-	elementCost = 3 * op.CostStream
+	elementCost = 3 * compute.CostStream
 )
 
 // sweep applies a recipe to elements laid out as [any, channels, inner]. dst may be src.
@@ -30,8 +31,8 @@ func channelsOf(x *op.Tensor, axis int) (channels, inner int) {
 	return channels, inner
 }
 
-func (s *sweep) inParallel(c *op.Context) {
-	op.Parallel(c, (len(s.dst)+grain-1)/grain, grain*elementCost, *s, func(c *op.Context, s *sweep, lo, hi int) {
+func (s *sweep) inParallel(c *compute.Context) {
+	compute.Parallel(c, (len(s.dst)+grain-1)/grain, grain*elementCost, *s, func(c *compute.Context, s *sweep, lo, hi int) {
 		s.cover(c.Kernels, lo*grain, min(hi*grain, len(s.dst)))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -25,8 +26,8 @@ type batch struct {
 }
 
 // raggedBatch returns the sequences between the offsets of a LoD level.
-func raggedBatch(c *op.Context, offsets []int) batch {
-	b := batch{members: op.Scratch[member](c, len(offsets)-1), stride: 1}
+func raggedBatch(c *compute.Context, offsets []int) batch {
+	b := batch{members: compute.Scratch[member](c, len(offsets)-1), stride: 1}
 	for i := range b.members {
 		b.members[i] = member{i, offsets[i], offsets[i+1] - offsets[i]}
 	}
@@ -35,8 +36,8 @@ func raggedBatch(c *op.Context, offsets []int) batch {
 }
 
 // paddedBatch returns the sequences of a time-major tensor. lengths may be nil.
-func paddedBatch(c *op.Context, steps, count int, lengths *op.Tensor) (batch, error) {
-	b := batch{members: op.Scratch[member](c, count), stride: count, full: true}
+func paddedBatch(c *compute.Context, steps, count int, lengths *op.Tensor) (batch, error) {
+	b := batch{members: compute.Scratch[member](c, count), stride: count, full: true}
 	for i := range b.members {
 		length := steps
 		if lengths != nil {

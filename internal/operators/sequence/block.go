@@ -5,10 +5,11 @@ package sequence
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
-	"github.com/tholepin/thole/internal/matrix"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 )
 
 // block is a view of a matrix. Its methods call kernels for float32, and do the same in Go for
@@ -21,8 +22,8 @@ type block[T op.Float] struct {
 
 func dense[T op.Float](data []T, rows, cols int) block[T] { return block[T]{data, rows, cols, cols, 1} }
 
-func scratchBlock[T op.Float](c *op.Context, rows, cols int) block[T] {
-	return dense(op.Scratch[T](c, rows*cols), rows, cols)
+func scratchBlock[T op.Float](c *compute.Context, rows, cols int) block[T] {
+	return dense(compute.Scratch[T](c, rows*cols), rows, cols)
 }
 
 // everyRow returns the operand that has data in each row, and everyColumn in each column.
@@ -43,7 +44,7 @@ func (b block[T]) columns(first, count int) block[T] {
 }
 
 // combine sets b to the sum, difference or product of x and y, either of which may be b.
-func (b block[T]) combine(c *op.Context, operation kernel.BinaryOp, x, y block[T]) {
+func (b block[T]) combine(c *compute.Context, operation kernel.BinaryOp, x, y block[T]) {
 	if dst := generic.Float32s(b.data); dst != nil {
 		c.Kernels.Binary(kernel.Binary{
 			Op: operation, Dst: dst, A: generic.Float32s(x.data), B: generic.Float32s(y.data), Rows: b.rows, Cols: b.cols,
@@ -67,7 +68,7 @@ func (b block[T]) combine(c *op.Context, operation kernel.BinaryOp, x, y block[T
 }
 
 // activate sets b to a sigmoid, tanh, clamp or copy of x, which may be b.
-func (b block[T]) activate(c *op.Context, activation kernel.Activation, x block[T]) {
+func (b block[T]) activate(c *compute.Context, activation kernel.Activation, x block[T]) {
 	if activation.Kind == kernel.Identity {
 		for i := range b.rows {
 			copy(b.line(i), x.line(i))
@@ -104,7 +105,7 @@ type weights[T op.Float] struct {
 }
 
 // weightsOf returns b as weights, and packs it in scratch memory unless packed has it already.
-func weightsOf[T op.Float](c *op.Context, b block[T], packed []float32) weights[T] {
+func weightsOf[T op.Float](c *compute.Context, b block[T], packed []float32) weights[T] {
 	if data := generic.Float32s(b.data); packed == nil && data != nil {
 		packed = matrix.PackScratch(c, matrix.Strided{Data: data, Row: b.row, Col: b.col}, b.rows, b.cols).Data
 	}
@@ -112,12 +113,12 @@ func weightsOf[T op.Float](c *op.Context, b block[T], packed []float32) weights[
 }
 
 // pack returns b packed in new memory, for weightsOf.
-func pack(c *op.Context, b block[float32]) []float32 {
+func pack(c *compute.Context, b block[float32]) []float32 {
 	return matrix.Pack(c, matrix.Strided{Data: b.data, Row: b.row, Col: b.col}, b.rows, b.cols).Data
 }
 
 // multiply sets b to x*w + bias, or with accumulate adds that to it. The bias may be empty.
-func (b block[T]) multiply(c *op.Context, x block[T], w *weights[T], bias []T, accumulate bool) {
+func (b block[T]) multiply(c *compute.Context, x block[T], w *weights[T], bias []T, accumulate bool) {
 	if dst := generic.Float32s(b.data); dst != nil {
 		matrix.Multiply(c, matrix.Product{
 			C: dst, CRow: b.row, A: matrix.RowMajor(generic.Float32s(x.data), x.row), Packed: w.packed,

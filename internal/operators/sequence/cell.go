@@ -1,9 +1,10 @@
 package sequence
 
 import (
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 )
 
 // cellKind selects the arithmetic of one recurrent step.
@@ -41,7 +42,7 @@ var (
 )
 
 // squash sets b to f(x).
-func (b block[T]) squash(c *op.Context, f nonlinearity, x block[T]) {
+func (b block[T]) squash(c *compute.Context, f nonlinearity, x block[T]) {
 	if f.clamp.Kind != kernel.Identity {
 		b.activate(c, f.clamp, x)
 		x = b
@@ -77,7 +78,7 @@ type state[T op.Float] struct {
 }
 
 // step advances the first rows of s. gates holds the projected inputs, and is overwritten.
-func (l *cell[T]) step(c *op.Context, gates block[T], s *state[T]) {
+func (l *cell[T]) step(c *compute.Context, gates block[T], s *state[T]) {
 	hidden, memory, work := s.hidden.lines(0, gates.rows), s.memory.lines(0, gates.rows), s.work.lines(0, gates.rows)
 	switch l.kind {
 	case simpleCell:
@@ -95,7 +96,7 @@ func (l *cell[T]) step(c *op.Context, gates block[T], s *state[T]) {
 // part returns gate i.
 func (l *cell[T]) part(gates block[T], i int) block[T] { return gates.columns(i*l.size, l.size) }
 
-func (l *cell[T]) stepLSTM(c *op.Context, gates, hidden, memory, work block[T]) {
+func (l *cell[T]) stepLSTM(c *compute.Context, gates, hidden, memory, work block[T]) {
 	gates.multiply(c, hidden, &l.recurrent, l.bias, true)
 	if narrow := generic.Float32s(gates.data); narrow != nil && l.kind == lstmCell {
 		c.Kernels.LSTMCell(kernel.LSTMCell{
@@ -126,7 +127,7 @@ func (l *cell[T]) stepLSTM(c *op.Context, gates, hidden, memory, work block[T]) 
 	hidden.combine(c, kernel.Mul, hidden, output)
 }
 
-func (l *cell[T]) stepGRU(c *op.Context, gates, hidden, work block[T]) {
+func (l *cell[T]) stepGRU(c *compute.Context, gates, hidden, work block[T]) {
 	work.multiply(c, hidden, &l.recurrent, l.bias, false)
 	both, candidate, recalled := gates.columns(0, 2*l.size), l.part(gates, 2), l.part(work, 2)
 	both.combine(c, kernel.Add, both, work)
@@ -136,7 +137,7 @@ func (l *cell[T]) stepGRU(c *op.Context, gates, hidden, work block[T]) {
 	l.update(c, hidden, candidate, l.part(gates, 1), recalled)
 }
 
-func (l *cell[T]) stepRaggedGRU(c *op.Context, gates, hidden block[T]) {
+func (l *cell[T]) stepRaggedGRU(c *compute.Context, gates, hidden block[T]) {
 	if len(l.bias) > 0 {
 		gates.combine(c, kernel.Add, gates, everyRow(l.bias))
 	}
@@ -149,7 +150,7 @@ func (l *cell[T]) stepRaggedGRU(c *op.Context, gates, hidden block[T]) {
 }
 
 // update activates a GRU's candidate, and mixes it into the hidden state in the share that z gives.
-func (l *cell[T]) update(c *op.Context, hidden, candidate, z, work block[T]) {
+func (l *cell[T]) update(c *compute.Context, hidden, candidate, z, work block[T]) {
 	candidate.squash(c, l.candidate, candidate)
 	from, to := candidate, hidden
 	if l.gateAdmits {

@@ -3,8 +3,9 @@ package sequence
 import (
 	"cmp"
 
-	"github.com/tholepin/thole/internal/generic"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -45,7 +46,7 @@ func lengthOf(in []*op.Tensor, i int) (int, error) {
 }
 
 // newDecodeJob describes the emissions, which are padded if there are lengths and otherwise ragged.
-func newDecodeJob[T op.Float](c *op.Context, in []*op.Tensor, paths *op.Tensor) (j decodeJob[T], err error) {
+func newDecodeJob[T op.Float](c *compute.Context, in []*op.Tensor, paths *op.Tensor) (j decodeJob[T], err error) {
 	x := in[0]
 	rows, tags, _ := x.Around(x.Rank() - 1)
 	j = decodeJob[T]{emissions: dense(op.Data[T](x), rows, tags), paths: op.Data[int64](paths)}
@@ -53,7 +54,7 @@ func newDecodeJob[T op.Float](c *op.Context, in []*op.Tensor, paths *op.Tensor) 
 		j.members = raggedBatch(c, x.LoD[0]).members
 		return j, nil
 	}
-	j.members, j.pathRow = op.Scratch[member](c, x.Shape[0]), paths.Shape[1]
+	j.members, j.pathRow = compute.Scratch[member](c, x.Shape[0]), paths.Shape[1]
 	for i := 0; i < len(j.members) && err == nil; i++ {
 		j.members[i] = member{index: i, first: i * x.Shape[1]}
 		j.members[i].length, err = lengthOf(in, i)
@@ -97,7 +98,7 @@ func (crfDecoding) Infer(in, out []*op.Tensor) error {
 	return op.SameType(out[0], in[decodeLabel])
 }
 
-func (crfDecoding) Run(c *op.Context, in, out []*op.Tensor) error {
+func (crfDecoding) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		return runCRFDecoding[float64](c, in, out)
 	}
@@ -106,7 +107,7 @@ func (crfDecoding) Run(c *op.Context, in, out []*op.Tensor) error {
 
 func (crfDecoding) Laborious() {}
 
-func runCRFDecoding[T op.Float](c *op.Context, in, out []*op.Tensor) error {
+func runCRFDecoding[T op.Float](c *compute.Context, in, out []*op.Tensor) error {
 	j, err := newDecodeJob[T](c, in, out[0])
 	if err != nil {
 		return err
@@ -165,7 +166,7 @@ func (o viterbiDecode) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o viterbiDecode) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o viterbiDecode) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		return runViterbiDecode[float64](c, o, in, out)
 	}
@@ -174,7 +175,7 @@ func (o viterbiDecode) Run(c *op.Context, in, out []*op.Tensor) error {
 
 func (viterbiDecode) Laborious() {}
 
-func runViterbiDecode[T op.Float](c *op.Context, o viterbiDecode, in, out []*op.Tensor) error {
+func runViterbiDecode[T op.Float](c *compute.Context, o viterbiDecode, in, out []*op.Tensor) error {
 	j, err := newDecodeJob[T](c, in, out[1])
 	if err != nil {
 		return err

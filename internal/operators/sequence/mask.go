@@ -3,6 +3,7 @@ package sequence
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -45,7 +46,7 @@ func (o *mask) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *mask) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *mask) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, y := in[0], out[0]
 	width, size := y.Shape[y.Rank()-1], o.dtype.Size()
 	clear(y.Data)

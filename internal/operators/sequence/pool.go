@@ -3,9 +3,10 @@ package sequence
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -43,7 +44,7 @@ func (o *pool) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o *pool) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *pool) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		runPool[float64](c, o, out[0], in[0])
 	} else {
@@ -58,13 +59,13 @@ type poolJob[T op.Float] struct {
 	offsets  []int
 }
 
-func runPool[T op.Float](c *op.Context, o *pool, y, x *op.Tensor) {
+func runPool[T op.Float](c *compute.Context, o *pool, y, x *op.Tensor) {
 	count, cols := y.Shape[0], y.Shape[1:].Len()
 	job := poolJob[T]{o, dense(op.Data[T](y), count, cols), dense(op.Data[T](x), x.Shape[0], cols), x.LoD[len(x.LoD)-1]}
-	op.Share(c, count, op.Cost(x.Shape[0]/count+1, cols, op.CostStream), job)
+	compute.Share(c, count, compute.Cost(x.Shape[0]/count+1, cols, compute.CostStream), job)
 }
 
-func (j *poolJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *poolJob[T]) Work(c *compute.Context, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		dst, rows := j.dst.line(i), j.src.lines(j.offsets[i], j.offsets[i+1]-j.offsets[i])
 		switch {
@@ -89,7 +90,7 @@ func (j *poolJob[T]) Work(c *op.Context, lo, hi int) {
 }
 
 // reduce sets dst to each column's maximum, or to its sum times scale.
-func (b block[T]) reduce(c *op.Context, dst []T, operation kernel.BinaryOp, scale T) {
+func (b block[T]) reduce(c *compute.Context, dst []T, operation kernel.BinaryOp, scale T) {
 	if src := generic.Float32s(b.data); src != nil {
 		lines := kernel.Lines{Count: b.cols, Len: b.rows, Stride: b.row, Columns: true}
 		c.Kernels.Reduce(kernel.Reduce{Op: operation, Dst: generic.Float32s(dst), Src: src, Lines: lines, Scale: float32(scale)})

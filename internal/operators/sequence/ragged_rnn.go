@@ -3,9 +3,10 @@ package sequence
 import (
 	"cmp"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -128,7 +129,7 @@ func raggedMatrices[T op.Float](kind cellKind, weight *op.Tensor, size int) (mat
 	return [2]block[T]{dense(data, size, 2*size), dense(data[len(data)/3*2:], size, size)}
 }
 
-func (o *raggedRNN) Prepare(c *op.Context, constants []*op.Tensor) (op.Operator, []int) {
+func (o *raggedRNN) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	prepared, weight := *o, constants[raggedWeight]
 	if prepared.size = o.hiddenSize(constants); weight == nil || prepared.size == 0 || weight.DType != tensor.Float32 {
 		return nil, nil
@@ -143,7 +144,7 @@ func (o *raggedRNN) FLOPs(in, out []*op.Tensor) float64 {
 	return 2 * float64(in[0].Len()) * float64(o.hiddenSize(in))
 }
 
-func (o *raggedRNN) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *raggedRNN) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].DType == tensor.Float64 {
 		runRagged[float64](c, o, in, out)
 	} else {
@@ -152,7 +153,7 @@ func (o *raggedRNN) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func runRagged[T op.Float](c *op.Context, o *raggedRNN, in, out []*op.Tensor) {
+func runRagged[T op.Float](c *compute.Context, o *raggedRNN, in, out []*op.Tensor) {
 	rows, width, size := in[0].Shape[0], in[0].Shape[1], o.hiddenSize(in)
 	matrices := raggedMatrices[T](o.form.kind, in[raggedWeight], size)
 	r := recurrence[T]{

@@ -2,6 +2,7 @@ package sequence
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -19,7 +20,7 @@ type recurrence[T op.Float] struct {
 }
 
 // run stops early if the request is cancelled.
-func (r *recurrence[T]) run(c *op.Context) {
+func (r *recurrence[T]) run(c *compute.Context) {
 	defer c.Release(c.Mark())
 	running, size := r.batch.members, r.cell.size
 	s := state[T]{
@@ -59,7 +60,7 @@ func (r *recurrence[T]) run(c *op.Context) {
 }
 
 // load returns a state in the order of the batch's members, or zeros if none is given.
-func (r *recurrence[T]) load(c *op.Context, given []T) block[T] {
+func (r *recurrence[T]) load(c *compute.Context, given []T) block[T] {
 	loaded := scratchBlock[T](c, len(r.batch.members), r.cell.size)
 	if len(given) == 0 {
 		clear(loaded.data)

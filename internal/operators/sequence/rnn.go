@@ -3,8 +3,9 @@ package sequence
 import (
 	"cmp"
 
-	"github.com/tholepin/thole/internal/generic"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -131,7 +132,7 @@ func rnnMatrix[T op.Float](o *rnn, in []*op.Tensor, i, features int) block[T] {
 	return block[T]{data: generic.Data[T](o.weights.Of(in)[i]), rows: depth, cols: o.width(), row: 1, col: depth}
 }
 
-func (o *rnn) Prepare(c *op.Context, constants []*op.Tensor) (op.Operator, []int) {
+func (o *rnn) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	list := o.weights.Of(constants)
 	for _, t := range list {
 		if t == nil || t.DType != tensor.Float32 || t.Rank() == 0 || t.Len() == 0 {
@@ -159,7 +160,7 @@ func (o *rnn) FLOPs(in, out []*op.Tensor) float64 {
 	return 2 * float64(in[0].Shape[:2].Len()) * float64(depths) * float64(o.width())
 }
 
-func (o *rnn) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o *rnn) Run(c *compute.Context, in, out []*op.Tensor) error {
 	b, err := paddedBatch(c, in[0].Shape[0], in[0].Shape[1], in[rnnLengths])
 	switch {
 	case err != nil:
@@ -176,7 +177,7 @@ func (o *rnn) Run(c *op.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-func runRNN[T op.Float](c *op.Context, o *rnn, b batch, in, out []*op.Tensor) {
+func runRNN[T op.Float](c *compute.Context, o *rnn, b batch, in, out []*op.Tensor) {
 	rows := in[0].Shape[:2].Len()
 	x, y := dense(op.Data[T](in[0]), rows, in[0].Shape[2]), dense(op.Data[T](out[0]), rows, o.directions*o.size)
 	for layer := 0; layer < o.layers && c.Err() == nil; layer++ {
@@ -193,7 +194,7 @@ func runRNN[T op.Float](c *op.Context, o *rnn, b batch, in, out []*op.Tensor) {
 		if o.directions == 1 {
 			directions[0].run(c)
 		} else {
-			op.Share(c, o.directions, op.Cost(rows, o.width(), o.size+op.CostExp), directions)
+			compute.Share(c, o.directions, compute.Cost(rows, o.width(), o.size+compute.CostExp), directions)
 		}
 		c.Release(mark)
 	}
@@ -202,14 +203,14 @@ func runRNN[T op.Float](c *op.Context, o *rnn, b batch, in, out []*op.Tensor) {
 // layerJob is the directions of one layer.
 type layerJob[T op.Float] [2]recurrence[T]
 
-func (directions *layerJob[T]) Work(c *op.Context, lo, hi int) {
+func (directions *layerJob[T]) Work(c *compute.Context, lo, hi int) {
 	for d := lo; d < hi; d++ {
 		directions[d].run(c)
 	}
 }
 
 // projectUnit multiplies all steps of x by a unit's input matrix, and returns the rest of its work.
-func projectUnit[T op.Float](c *op.Context, o *rnn, unit int, x block[T], in, out []*op.Tensor) recurrence[T] {
+func projectUnit[T op.Float](c *compute.Context, o *rnn, unit int, x block[T], in, out []*op.Tensor) recurrence[T] {
 	var matrices [2]weights[T]
 	for i := range matrices {
 		var packed []float32

@@ -7,9 +7,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	_ "github.com/tholepin/thole/internal/operators/sequence"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -151,7 +152,7 @@ func TestCancellationStopsARecurrence(t *testing.T) {
 		cancel()
 		gemm(g)
 	}
-	c, err := op.Borrow(ctx, &kernels, 1)
+	c, err := compute.Borrow(ctx, &kernels, 1)
 	require.NoError(t, err)
 	defer c.Return()
 	out := optest.Headers(node)

@@ -3,9 +3,10 @@ package sequence
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/generic"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/generic"
 )
 
 // chain scores sequences of tags: a linear-chain conditional random field.
@@ -18,11 +19,11 @@ type chain[T op.Float] struct {
 
 // decode writes the best tag for each row of emissions to path, and returns the path's score.
 // Ties go to the lowest tag. There must be at least one row.
-func (m chain[T]) decode(c *op.Context, path []int64, emissions block[T]) T {
+func (m chain[T]) decode(c *compute.Context, path []int64, emissions block[T]) T {
 	defer c.Release(c.Mark())
 	tags := emissions.cols
 	scores, moves := scratchBlock[T](c, 1, tags), scratchBlock[T](c, tags, tags)
-	previous := op.Scratch[int32](c, emissions.rows*tags)
+	previous := compute.Scratch[int32](c, emissions.rows*tags)
 	add := func(more []T) {
 		if len(more) > 0 {
 			scores.combine(c, kernel.Add, scores, everyRow(more))
@@ -53,7 +54,7 @@ func (m chain[T]) decode(c *op.Context, path []int64, emissions block[T]) T {
 }
 
 // bestRows finds the row of each column's greatest element, by the rule of kernel.Arg.
-func (b block[T]) bestRows(c *op.Context, rows []int32) {
+func (b block[T]) bestRows(c *compute.Context, rows []int32) {
 	if src := generic.Float32s(b.data); src != nil {
 		lines := kernel.Lines{Count: b.cols, Len: b.rows, Stride: b.row, Columns: true}
 		c.Kernels.Arg(kernel.Arg{Dst32: rows, Src: src, Lines: lines, Max: true})
@@ -82,13 +83,13 @@ type decodeJob[T op.Float] struct {
 	scores []T
 }
 
-func (j decodeJob[T]) spread(c *op.Context) {
+func (j decodeJob[T]) spread(c *compute.Context) {
 	clear(j.paths)
 	length, tags := j.emissions.rows/len(j.members)+1, j.emissions.cols
-	op.Share(c, len(j.members), op.Cost(length, tags, tags, 2*op.CostStream), j)
+	compute.Share(c, len(j.members), compute.Cost(length, tags, tags, 2*compute.CostStream), j)
 }
 
-func (j *decodeJob[T]) Work(c *op.Context, lo, hi int) {
+func (j *decodeJob[T]) Work(c *compute.Context, lo, hi int) {
 	for _, m := range j.members[lo:hi] {
 		first := m.first
 		if j.pathRow > 0 {
@@ -103,7 +104,7 @@ func (j *decodeJob[T]) Work(c *op.Context, lo, hi int) {
 		case len(j.scores) > 0:
 			// Paddle scores an empty sequence by its first step of padding, and does not stop it.
 			unfinished := chain[T]{transitions: j.transitions, start: j.start}
-			j.scores[m.index] = unfinished.decode(c, op.Scratch[int64](c, 1), j.emissions.lines(m.first, 1))
+			j.scores[m.index] = unfinished.decode(c, compute.Scratch[int64](c, 1), j.emissions.lines(m.first, 1))
 		}
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -72,7 +73,7 @@ func checkItem(items []*op.Tensor, i int) error {
 	return nil
 }
 
-func readItem(c *op.Context, out *op.Tensor, items []*op.Tensor, i int) error {
+func readItem(c *compute.Context, out *op.Tensor, items []*op.Tensor, i int) error {
 	if err := checkItem(items, i); err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (p createArray) Infer(_, out []*op.Tensor) error {
 	return op.ErrValueDependent
 }
 
-func (p createArray) Run(_ *op.Context, _, out []*op.Tensor) error {
+func (p createArray) Run(_ *compute.Context, _, out []*op.Tensor) error {
 	setArray(out[0], p.dtype, nil, 0)
 	return nil
 }
@@ -116,7 +117,7 @@ func (writeToArray) Infer(in, out []*op.Tensor) error {
 	return inferFromArray(out[0], in[2])
 }
 
-func (writeToArray) Run(c *op.Context, in, out []*op.Tensor) error {
+func (writeToArray) Run(c *compute.Context, in, out []*op.Tensor) error {
 	old, i, err := itemsAndIndex(in)
 	if err != nil {
 		return err
@@ -163,7 +164,7 @@ func attachReadFromArray(a *op.Attacher) op.Operator {
 
 func (readFromArray) Infer(in, out []*op.Tensor) error { return inferFromArray(out[0], in[0]) }
 
-func (readFromArray) Run(c *op.Context, in, out []*op.Tensor) error {
+func (readFromArray) Run(c *compute.Context, in, out []*op.Tensor) error {
 	items, i, err := itemsAndIndex(in)
 	if err != nil {
 		return err
@@ -187,7 +188,7 @@ func (arrayLength) Infer(_, out []*op.Tensor) error {
 	return nil
 }
 
-func (arrayLength) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (arrayLength) Run(_ *compute.Context, in, out []*op.Tensor) error {
 	items, err := itemsOf(in[0])
 	op.Data[int64](out[0])[0] = int64(len(items))
 	return err
@@ -214,7 +215,7 @@ func (*arrayToTensor) Infer(in, out []*op.Tensor) error {
 	return inferFromArray(out[0], in[0])
 }
 
-func (p *arrayToTensor) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p *arrayToTensor) Run(c *compute.Context, in, out []*op.Tensor) error {
 	items, err := itemsOf(in[0])
 	if err == nil {
 		err = checkItem(items, max(slices.Index(items, unwritten), 0))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -25,7 +26,7 @@ func attachAssign(a *op.Attacher) op.Operator {
 
 func (assign) Infer(in, out []*op.Tensor) error { return inferCopy(out[0], in[0]) }
 
-func (assign) Run(c *op.Context, in, out []*op.Tensor) error {
+func (assign) Run(c *compute.Context, in, out []*op.Tensor) error {
 	runCopy(c, out[0], in[0])
 	return nil
 }
@@ -47,7 +48,7 @@ func inferCopy(out, x *op.Tensor) error {
 	return nil
 }
 
-func runCopy(c *op.Context, out, x *op.Tensor) {
+func runCopy(c *compute.Context, out, x *op.Tensor) {
 	if x.List {
 		setArray(out, x.DType, x.Items, x.ItemBytes)
 		return
@@ -89,7 +90,7 @@ func (selectInput) Infer(in, out []*op.Tensor) error {
 	return inferCopy(out[0], x)
 }
 
-func (selectInput) Run(c *op.Context, in, out []*op.Tensor) error {
+func (selectInput) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x, err := selected(in)
 	if err == nil {
 		runCopy(c, out[0], x)

@@ -1,8 +1,8 @@
 package shape
 
 import (
-	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -46,7 +46,7 @@ func (p *border) source(i, size, limit int) (interval, bool) {
 }
 
 // copy fills a frame from a source of the given shape. The block has the axes before axis.
-func (p *border) copy(c *op.Context, b strided.Block, frame, shape tensor.Shape, axis int) {
+func (p *border) copy(c *compute.Context, b strided.Block, frame, shape tensor.Shape, axis int) {
 	if axis == len(frame) {
 		b.Copy(c)
 		return

@@ -4,9 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -88,7 +89,7 @@ func appendSequences(out *op.Tensor, rest []*op.Tensor) error {
 	return nil
 }
 
-func (p *concat) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p *concat) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := p.axis.get(in, out[0].Rank())
 	if err == nil {
 		join(c, out[0], in[:len(p.inputs)], axis)
@@ -125,8 +126,8 @@ func (p *concat) Stream(in, out []*op.Tensor) *op.Stream {
 	width := y.Shape[2]
 	return &op.Stream{
 		Reads: slices.Repeat([]func(lo, hi int) (int, int){op.SameRows}, len(channels)),
-		Cost:  width * total * op.CostStream,
-		Run: func(c *op.Context, in []op.Band, out op.Band) {
+		Cost:  width * total * compute.CostStream,
+		Run: func(c *compute.Context, in []op.Band, out op.Band) {
 			column := 0
 			for i, n := range channels {
 				b := strided.Block{Dst: memory.Bytes(out.Data), Src: memory.Bytes(in[i].Data), Size: tensor.Float32.Size(), DstAt: column}
@@ -177,7 +178,7 @@ func inferStack(out *op.Tensor, each []*op.Tensor, given int) error {
 	return nil
 }
 
-func (s *stack) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *stack) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := op.Axis(s.axis, out[0].Rank())
 	if err == nil {
 		join(c, out[0], in, axis)

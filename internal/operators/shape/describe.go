@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -37,7 +38,7 @@ func (d dimensions) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (dimensions) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (dimensions) Run(_ *compute.Context, in, out []*op.Tensor) error {
 	for i, dim := range in[0].Shape {
 		out[0].Store(i, op.IntNumber(int64(dim)))
 	}
@@ -51,7 +52,7 @@ func (elementCount) Infer(_, out []*op.Tensor) error {
 	return nil
 }
 
-func (elementCount) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (elementCount) Run(_ *compute.Context, in, out []*op.Tensor) error {
 	op.Data[int64](out[0])[0] = int64(in[0].Len())
 	return nil
 }
@@ -63,7 +64,7 @@ func (isEmpty) Infer(_, out []*op.Tensor) error {
 	return nil
 }
 
-func (isEmpty) Run(_ *op.Context, in, out []*op.Tensor) error {
+func (isEmpty) Run(_ *compute.Context, in, out []*op.Tensor) error {
 	op.Data[bool](out[0])[0] = in[0].Len() == 0
 	return nil
 }

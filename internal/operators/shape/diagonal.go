@@ -4,9 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/core"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -50,7 +51,7 @@ func (d diagonal) axes(rank int) (rows, cols int, err error) {
 }
 
 // copy moves the diagonals of matrices to the last axis of lines, or with embeds the other way.
-func (d diagonal) copy(c *op.Context, lines, matrices *op.Tensor, embeds bool) error {
+func (d diagonal) copy(c *compute.Context, lines, matrices *op.Tensor, embeds bool) error {
 	rows, cols, err := d.axes(matrices.Rank())
 	stride := func(axis int) int { return matrices.Shape[axis+1:].Len() }
 	start := max(-d.offset, 0)*stride(rows) + max(d.offset, 0)*stride(cols)
@@ -96,7 +97,7 @@ func (o takeDiagonal) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o takeDiagonal) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o takeDiagonal) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return o.copy(c, out[0], in[0], false)
 }
 
@@ -117,7 +118,7 @@ func (o embedDiagonal) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o embedDiagonal) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o embedDiagonal) Run(c *compute.Context, in, out []*op.Tensor) error {
 	core.Fill(c, out[0], o.padding)
 	return o.copy(c, in[0], out[0], true)
 }
@@ -139,7 +140,7 @@ func (o diag) Infer(in, out []*op.Tensor) error {
 	}
 }
 
-func (o diag) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o diag) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].Rank() == 1 {
 		return o.embed.Run(c, in, out)
 	}

@@ -1,8 +1,9 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -26,7 +27,7 @@ func fromEnd(list []int, axis, rank int) int {
 }
 
 // repeat fills out with copies of x, read as having the given shape, whose sizes divide those of out.
-func repeat(c *op.Context, out, x *op.Tensor, shape []int) {
+func repeat(c *compute.Context, out, x *op.Tensor, shape []int) {
 	if out.Len() == 0 {
 		return
 	}
@@ -44,7 +45,7 @@ func repeat(c *op.Context, out, x *op.Tensor, shape []int) {
 // repeater is the part of an operator that fills its output with copies of its first input.
 type repeater struct{}
 
-func (repeater) Run(c *op.Context, in, out []*op.Tensor) error {
+func (repeater) Run(c *compute.Context, in, out []*op.Tensor) error {
 	repeat(c, out[0], in[0], in[0].Shape)
 	return nil
 }
@@ -207,7 +208,7 @@ func (broadcastTensors) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (broadcastTensors) Run(c *op.Context, in, out []*op.Tensor) error {
+func (broadcastTensors) Run(c *compute.Context, in, out []*op.Tensor) error {
 	for i, x := range in {
 		repeat(c, out[i], x, x.Shape)
 	}
@@ -233,7 +234,7 @@ func (meshgrid) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (meshgrid) Run(c *op.Context, in, out []*op.Tensor) error {
+func (meshgrid) Run(c *compute.Context, in, out []*op.Tensor) error {
 	var shape perAxis
 	for axis := range shape {
 		shape[axis] = 1

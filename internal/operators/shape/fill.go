@@ -1,7 +1,8 @@
 package shape
 
 import (
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/core"
 	"github.com/tholepin/thole/tensor"
@@ -30,14 +31,14 @@ func encode(dst []byte, dtype tensor.DType, numbers ...op.Number) []byte {
 }
 
 // scratchElements returns the numbers as elements of dtype, in scratch memory.
-func scratchElements(c *op.Context, dtype tensor.DType, numbers ...op.Number) []byte {
-	return encode(op.Scratch[byte](c, len(numbers)*dtype.Size()), dtype, numbers...)
+func scratchElements(c *compute.Context, dtype tensor.DType, numbers ...op.Number) []byte {
+	return encode(compute.Scratch[byte](c, len(numbers)*dtype.Size()), dtype, numbers...)
 }
 
 // filler is the part of an operator that gives every element of its output one value.
 type filler struct{ value op.NumberParam }
 
-func (f *filler) Run(c *op.Context, in, out []*op.Tensor) error {
+func (f *filler) Run(c *compute.Context, in, out []*op.Tensor) error {
 	value, err := f.value.Get(in)
 	if err == nil {
 		core.Fill(c, out[0], value)
@@ -123,7 +124,7 @@ func (p *assignValue) Infer(_, out []*op.Tensor) error {
 	return nil
 }
 
-func (p *assignValue) Run(c *op.Context, _, out []*op.Tensor) error {
+func (p *assignValue) Run(c *compute.Context, _, out []*op.Tensor) error {
 	copyDense(c, out[0], &p.constant)
 	return nil
 }

@@ -1,8 +1,9 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -47,7 +48,7 @@ func (f *flip) Infer(in, out []*op.Tensor) error {
 	return err
 }
 
-func (f *flip) Run(c *op.Context, in, out []*op.Tensor) error {
+func (f *flip) Run(c *compute.Context, in, out []*op.Tensor) error {
 	flipped, err := f.flipped(in)
 	var w window
 	w.cover(in[0].Shape)
@@ -111,7 +112,7 @@ func (r *roll) Infer(in, out []*op.Tensor) error {
 	return err
 }
 
-func (r *roll) Run(c *op.Context, in, out []*op.Tensor) error {
+func (r *roll) Run(c *compute.Context, in, out []*op.Tensor) error {
 	shape := in[0].Shape
 	if len(r.axes) == 0 {
 		shape = []int{in[0].Len()}

@@ -7,10 +7,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	_ "github.com/tholepin/thole/internal/operators/shape"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -33,7 +34,7 @@ func several(name string, attrs attrs, outputs int, x ...*op.Tensor) call {
 }
 
 // run infers and runs the node, even if it is a view, into memory that holds rubbish.
-func run(t *testing.T, c *op.Context, node *op.Node, in []*op.Tensor) []*op.Tensor {
+func run(t *testing.T, c *compute.Context, node *op.Node, in []*op.Tensor) []*op.Tensor {
 	t.Helper()
 	out := optest.Headers(node)
 	require.NoError(t, node.Infer(in, out))

@@ -3,8 +3,9 @@ package shape
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -108,7 +109,7 @@ func (p *pad) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (p *pad) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p *pad) Run(c *compute.Context, in, out []*op.Tensor) error {
 	before, _, err := p.amounts(in)
 	if err != nil {
 		return err

@@ -1,8 +1,9 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 // parts is a tensor whose every row is a row of each of its parts, side by side. The rows are the
@@ -20,25 +21,25 @@ const leastStripRows = 8
 
 // copy goes through the whole once, in strips that stay in the cache. Rows that are too long for
 // that are copied part by part.
-func (p parts) copy(c *op.Context) {
+func (p parts) copy(c *compute.Context) {
 	total := p.whole.Len() * p.whole.DType.Size()
 	switch {
 	case total == 0:
 	case total <= strided.TileBytes || total/p.rows > strided.TileBytes/leastStripRows:
 		p.copyRows(c, 0, p.rows)
 	default:
-		op.Parallel(c, p.rows, strided.CopyCost(total/p.rows), p, copyStrips)
+		compute.Parallel(c, p.rows, strided.CopyCost(total/p.rows), p, copyStrips)
 	}
 }
 
-func copyStrips(c *op.Context, p *parts, lo, hi int) {
+func copyStrips(c *compute.Context, p *parts, lo, hi int) {
 	strip := strided.TileBytes / (p.whole.Len() / p.rows * p.whole.DType.Size())
 	for ; lo < hi; lo += strip {
 		p.copyRows(c, lo, min(strip, hi-lo))
 	}
 }
 
-func (p *parts) copyRows(c *op.Context, lo, n int) {
+func (p *parts) copyRows(c *compute.Context, lo, n int) {
 	wide, column := p.whole.Len()/p.rows, 0
 	for _, part := range p.each {
 		narrow := part.Len() / p.rows
@@ -57,12 +58,12 @@ func (p *parts) copyRows(c *op.Context, lo, n int) {
 }
 
 // join fills whole with the tensors, which lie along its given axis.
-func join(c *op.Context, whole *op.Tensor, each []*op.Tensor, axis int) {
+func join(c *compute.Context, whole *op.Tensor, each []*op.Tensor, axis int) {
 	parts{whole: whole, each: each, rows: whole.Shape[:axis].Len(), joins: true}.copy(c)
 }
 
 // cut is the reverse of join.
-func cut(c *op.Context, whole *op.Tensor, each []*op.Tensor, axis int) {
+func cut(c *compute.Context, whole *op.Tensor, each []*op.Tensor, axis int) {
 	parts{whole: whole, each: each, rows: whole.Shape[:axis].Len()}.copy(c)
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -43,7 +44,7 @@ func (p progression) operands(in []*op.Tensor) (numbers [3]op.Number, dtype tens
 	return numbers, cmp.Or(p.dtype, in[0].DType), err
 }
 
-func (p progression) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p progression) Run(c *compute.Context, in, out []*op.Tensor) error {
 	n, dtype, err := p.operands(in)
 	switch dtype {
 	case tensor.Float32:
@@ -58,7 +59,7 @@ func (p progression) Run(c *op.Context, in, out []*op.Tensor) error {
 	return err
 }
 
-func progress[T op.Real](c *op.Context, out *op.Tensor, spreads bool, start, stop, step T) {
+func progress[T op.Real](c *compute.Context, out *op.Tensor, spreads bool, start, stop, step T) {
 	if spreads {
 		spread(c, op.Data[T](out), start, stop)
 	} else {
@@ -108,7 +109,7 @@ func wholeSteps(start, end, step int64) float64 {
 }
 
 // accumulate adds the step to each element in turn, and so rounds as Paddle does.
-func accumulate[T op.Real](c *op.Context, data []T, value, step T) {
+func accumulate[T op.Real](c *compute.Context, data []T, value, step T) {
 	for i := range data {
 		c.PollAt(i)
 		data[i] = value
@@ -130,7 +131,7 @@ func (l linspace) Infer(in, out []*op.Tensor) error {
 
 // spread counts from the nearer end, so that both ends are exact. The conversions of the products
 // forbid a fused multiply-add, which would truncate differently for integers.
-func spread[T op.Real](c *op.Context, data []T, start, stop T) {
+func spread[T op.Real](c *compute.Context, data []T, start, stop T) {
 	last := len(data) - 1
 	step := (float64(stop) - float64(start)) / float64(max(last, 1))
 	for i := range data {

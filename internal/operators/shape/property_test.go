@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -206,7 +207,7 @@ func TestProperties(t *testing.T) {
 // trial is an attached operator, its inputs, and the outputs that it must give.
 type trial struct {
 	t        *testing.T
-	c        *op.Context
+	c        *compute.Context
 	node     *op.Node
 	in, want []*op.Tensor
 	attrs    attrs
@@ -214,7 +215,7 @@ type trial struct {
 
 func (r trial) on(kernels *kernel.Table) {
 	var err error
-	r.c, err = op.Borrow(r.t.Context(), kernels, 0)
+	r.c, err = compute.Borrow(r.t.Context(), kernels, 0)
 	require.NoError(r.t, err)
 	defer r.c.Return()
 	r.plain()
@@ -238,7 +239,7 @@ func (r trial) plain() {
 		r.expect("as a view", r.want[0], reshaped(r.in[0], out[0].Shape...))
 	}
 	if !op.AllEmpty(out) {
-		serial := op.NewContext(r.c.Kernels)
+		serial := compute.NewContext(r.c.Kernels)
 		require.Zero(r.t, testing.AllocsPerRun(8, func() {
 			_ = r.node.Infer(r.in, out)
 			_ = r.node.Run(serial, r.in, out)

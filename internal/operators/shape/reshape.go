@@ -3,6 +3,7 @@ package shape
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -25,7 +26,7 @@ func init() {
 // view is the part of an operator that keeps the elements of its first input, in their order.
 type view struct{}
 
-func (view) Run(c *op.Context, in, out []*op.Tensor) error {
+func (view) Run(c *compute.Context, in, out []*op.Tensor) error {
 	copyDense(c, out[0], in[0])
 	return nil
 }

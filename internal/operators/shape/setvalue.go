@@ -4,9 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -104,7 +105,7 @@ func (s *setValue) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (s *setValue) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *setValue) Run(c *compute.Context, in, out []*op.Tensor) error {
 	b := strided.Block{Dst: out[0].Data, Src: s.value(c, in[1], out[0]), Size: out[0].DType.Size()}
 	if err := s.layOut(&b, in); err != nil {
 		return err
@@ -115,12 +116,12 @@ func (s *setValue) Run(c *op.Context, in, out []*op.Tensor) error {
 }
 
 // value returns the elements to assign, in memory that out does not share.
-func (s *setValue) value(c *op.Context, given, out *op.Tensor) []byte {
+func (s *setValue) value(c *compute.Context, given, out *op.Tensor) []byte {
 	switch {
 	case given == nil:
 		return scratchElements(c, out.DType, s.values...)
 	case memory.Overlap(given.Data, out.Data):
-		return append(op.Scratch[byte](c, len(given.Data))[:0], given.Data...)
+		return append(compute.Scratch[byte](c, len(given.Data))[:0], given.Data...)
 	}
 	return given.Data
 }

@@ -5,9 +5,10 @@ package shape
 import (
 	"math"
 
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -59,7 +60,7 @@ func derive(out, x *op.Tensor, shape []int) {
 }
 
 // copyDense copies all of src to dst, unless they are the same memory.
-func copyDense(c *op.Context, dst, src *op.Tensor) {
+func copyDense(c *compute.Context, dst, src *op.Tensor) {
 	if !memory.Overlap(dst.Data, src.Data) {
 		b := strided.NewBlock(dst, src)
 		b.Add(dst.Len(), 1, 1)

@@ -8,8 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/optest"
+	"github.com/tholepin/thole/internal/testing/optest"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -176,7 +177,7 @@ func TestSetValueInfersWithoutItsBounds(t *testing.T) {
 	assert.Equal(t, tensor.Shape{6}, out[0].Shape)
 
 	start.Data, out[0] = vector(1).Data, floats(6)
-	assert.ErrorContains(t, node.Run(op.NewContext(kernel.Usable()[0]), in, out), "cannot be assigned")
+	assert.ErrorContains(t, node.Run(compute.NewContext(kernel.Usable()[0]), in, out), "cannot be assigned")
 }
 
 func TestSetValueInPlaceFromItself(t *testing.T) {
@@ -184,7 +185,7 @@ func TestSetValueInPlaceFromItself(t *testing.T) {
 	reversal := firstAxis(2, -1, attrs{"steps": []int{-1}})
 	node, in, err := call{Name: "set_value", In: slots{"Input": {x}, "ValueTensor": {x}}, Attrs: reversal}.Attach()
 	require.NoError(t, err)
-	require.NoError(t, node.Run(op.NewContext(kernel.Usable()[0]), in, in[:1]))
+	require.NoError(t, node.Run(compute.NewContext(kernel.Usable()[0]), in, in[:1]))
 	requireSame(t, vector(3, 2, 1), x)
 }
 

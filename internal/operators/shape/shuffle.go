@@ -2,8 +2,9 @@ package shape
 
 import (
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -63,7 +64,7 @@ func checkMap(x *op.Tensor) error {
 	return nil
 }
 
-func permute(c *op.Context, in, out []*op.Tensor, shape []int, perm ...int) {
+func permute(c *compute.Context, in, out []*op.Tensor, shape []int, perm ...int) {
 	strided.Permute(c, out[0].Data, in[0].Data, in[0].DType.Size(), shape, perm)
 }
 
@@ -91,7 +92,7 @@ func (s pixelShuffle) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (s pixelShuffle) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s pixelShuffle) Run(c *compute.Context, in, out []*op.Tensor) error {
 	batch, channels, height, width := s.dims(in[0])
 	if r := s.factor; s.nhwc {
 		permute(c, in, out, []int{batch * height, width, channels / r / r, r, r}, 0, 3, 1, 4, 2)
@@ -120,7 +121,7 @@ func (s pixelUnshuffle) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (s pixelUnshuffle) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s pixelUnshuffle) Run(c *compute.Context, in, out []*op.Tensor) error {
 	batch, channels, height, width := s.dims(in[0])
 	if r := s.factor; s.nhwc {
 		permute(c, in, out, []int{batch * height / r, r, width / r, r, channels}, 0, 2, 4, 1, 3)
@@ -149,14 +150,14 @@ func (s channelShuffle) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (s channelShuffle) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s channelShuffle) Run(c *compute.Context, in, out []*op.Tensor) error {
 	batch, channels, height, width := s.dims(in[0])
 	switch pixels := height * width; {
 	case !s.nhwc:
 		permute(c, in, out, []int{batch, s.factor, channels / s.factor, pixels}, 0, 2, 1, 3)
 	case in[0].DType == tensor.Float32 && batch*pixels >= stripPixels:
 		job := interleaving{out[0].Float32s(), in[0].Float32s(), channels, s.factor}
-		op.Parallel(c, batch*pixels, 2*channels*op.CostStream, job, interleaveGroups)
+		compute.Parallel(c, batch*pixels, 2*channels*compute.CostStream, job, interleaveGroups)
 	default:
 		permute(c, in, out, []int{batch * pixels, s.factor, channels / s.factor}, 0, 2, 1)
 	}
@@ -173,8 +174,8 @@ type interleaving struct {
 
 // interleaveGroups transposes a strip to one row for each channel, in the new order, and back.
 // Within a pixel there are too few groups to fill a vector.
-func interleaveGroups(c *op.Context, j *interleaving, lo, hi int) {
-	rows, width := op.Scratch[float32](c, j.channels*stripPixels), j.channels/j.groups
+func interleaveGroups(c *compute.Context, j *interleaving, lo, hi int) {
+	rows, width := compute.Scratch[float32](c, j.channels*stripPixels), j.channels/j.groups
 	for ; lo < hi; lo += stripPixels {
 		pixels := min(stripPixels, hi-lo)
 		for group := range j.groups {

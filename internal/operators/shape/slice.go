@@ -1,7 +1,8 @@
 package shape
 
 import (
-	"github.com/tholepin/thole/internal/memory"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
@@ -56,7 +57,7 @@ func (s *slice) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (s *slice) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *slice) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if in[0].List {
 		return s.runOnArray(c, in, out[0])
 	}
@@ -69,7 +70,7 @@ func (s *slice) Run(c *op.Context, in, out []*op.Tensor) error {
 }
 
 // runOnArray gives an item if the array's one axis is dropped, and otherwise an array.
-func (s *slice) runOnArray(c *op.Context, in []*op.Tensor, out *op.Tensor) error {
+func (s *slice) runOnArray(c *compute.Context, in []*op.Tensor, out *op.Tensor) error {
 	var w window
 	array := in[0]
 	if err := s.resolve(&w, in, []int{len(array.Items)}); err != nil {
@@ -159,7 +160,7 @@ func (p *crop) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (p *crop) Run(c *op.Context, in, out []*op.Tensor) error {
+func (p *crop) Run(c *compute.Context, in, out []*op.Tensor) error {
 	var w window
 	if err := p.resolve(&w, in); err != nil {
 		return err

@@ -1,6 +1,9 @@
 package shape
 
-import "github.com/tholepin/thole/internal/op"
+import (
+	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/op"
+)
 
 func init() {
 	op.Register(
@@ -85,7 +88,7 @@ func restOf(length int, sections []int, count int) (int, error) {
 	return rest, nil
 }
 
-func (s *split) Run(c *op.Context, in, out []*op.Tensor) error {
+func (s *split) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := s.axis.get(in, in[0].Rank())
 	if err == nil {
 		cut(c, in[0], out, axis)
@@ -141,7 +144,7 @@ func (u unstack) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (u unstack) Run(c *op.Context, in, out []*op.Tensor) error {
+func (u unstack) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axis, err := op.Axis(u.axis, in[0].Rank())
 	if err == nil {
 		cut(c, in[0], out, axis)

@@ -1,9 +1,10 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/core"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -39,7 +40,7 @@ func (o temporalShift) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (o temporalShift) Run(c *op.Context, in, out []*op.Tensor) error {
+func (o temporalShift) Run(c *compute.Context, in, out []*op.Tensor) error {
 	shape := in[0].Shape
 	_, channels, inner := in[0].Around(o.channelAxis)
 	frame := shape[1:].Len()

@@ -1,8 +1,9 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 func init() {
@@ -42,7 +43,7 @@ func (t *transpose) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (t *transpose) Run(c *op.Context, in, out []*op.Tensor) error {
+func (t *transpose) Run(c *compute.Context, in, out []*op.Tensor) error {
 	strided.Permute(c, out[0].Data, in[0].Data, in[0].DType.Size(), in[0].Shape, t.perm)
 	return nil
 }

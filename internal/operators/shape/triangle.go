@@ -1,9 +1,10 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/core"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -44,7 +45,7 @@ func (e *eye) Infer(in, out []*op.Tensor) error {
 	return err
 }
 
-func (*eye) Run(c *op.Context, _, out []*op.Tensor) error {
+func (*eye) Run(c *compute.Context, _, out []*op.Tensor) error {
 	y := out[0]
 	core.Fill(c, y, op.Number{})
 	ones := strided.Block{Dst: y.Data, Src: scratchElements(c, y.DType, op.IntNumber(1)), Size: y.DType.Size()}
@@ -79,16 +80,16 @@ type triangleJob struct {
 	rows, cols, size int
 }
 
-func (t triangle) Run(c *op.Context, in, out []*op.Tensor) error {
+func (t triangle) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x := in[0]
 	rows, cols := x.Shape[x.Rank()-2], x.Shape[x.Rank()-1]
 	t.diagonal = min(max(t.diagonal, -rows), cols)
 	job := triangleJob{t, out[0].Data, x.Data, rows, cols, x.DType.Size()}
-	op.Parallel(c, x.Len()/cols, strided.CopyCost(cols*job.size), job, triangleRows)
+	compute.Parallel(c, x.Len()/cols, strided.CopyCost(cols*job.size), job, triangleRows)
 	return nil
 }
 
-func triangleRows(_ *op.Context, j *triangleJob, lo, hi int) {
+func triangleRows(_ *compute.Context, j *triangleJob, lo, hi int) {
 	width := j.cols * j.size
 	for row := lo; row < hi; row++ {
 		dst, src := j.dst[row*width:][:width], j.src[row*width:][:width]

@@ -3,8 +3,9 @@ package shape
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/strided"
+	"github.com/tholepin/thole/internal/operators/internal/strided"
 )
 
 // interval is n positions along an axis, a step apart.
@@ -75,7 +76,7 @@ func (w *window) keepsAll(x *op.Tensor) bool {
 }
 
 // extract copies the part of x to out.
-func (w *window) extract(c *op.Context, out, x *op.Tensor) {
+func (w *window) extract(c *compute.Context, out, x *op.Tensor) {
 	var shape perAxis
 	for axis, along := range w.intervals[:w.rank] {
 		shape[axis] = along.n

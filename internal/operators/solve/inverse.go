@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
@@ -32,7 +33,7 @@ func (matrixInverse) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (matrixInverse) Run(c *op.Context, in, out []*op.Tensor) error {
+func (matrixInverse) Run(c *compute.Context, in, out []*op.Tensor) error {
 	n := in[0].Shape[in[0].Rank()-1]
 	if in[0].DType == tensor.Float64 {
 		return invert(c, op.Data[float64](out[0]), op.Data[float64](in[0]), n)
@@ -42,8 +43,8 @@ func (matrixInverse) Run(c *op.Context, in, out []*op.Tensor) error {
 
 func (matrixInverse) Laborious() {}
 
-func invert[T op.Float](c *op.Context, dst, src []T, n int) error {
-	augmented := op.Scratch[float64](c, 2*n*n)
+func invert[T op.Float](c *compute.Context, dst, src []T, n int) error {
+	augmented := compute.Scratch[float64](c, 2*n*n)
 	for ; len(src) > 0; dst, src = dst[n*n:], src[n*n:] {
 		clear(augmented)
 		for i := range n {
@@ -65,7 +66,7 @@ func invert[T op.Float](c *op.Context, dst, src []T, n int) error {
 }
 
 // eliminate turns the left half of an n x 2n matrix into the identity.
-func eliminate(c *op.Context, augmented []float64, n int) error {
+func eliminate(c *compute.Context, augmented []float64, n int) error {
 	row := func(i int) []float64 { return augmented[2*n*i:][:2*n] }
 	for column := 0; column < n && c.Err() == nil; column++ {
 		pivot, largest := row(column), row(column)

@@ -1,0 +1,116 @@
+// Package layout holds the module's imports to the order in docs/architecture.md.
+package layout
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const (
+	module = "github.com/tholepin/thole"
+	root   = "../../.."
+)
+
+// layers lists groups of packages, each with those below it in the tree. A package may import its own
+// group and the groups on later lines. The longest match counts.
+var layers = [][]string{
+	{"cmd", "bench", "examples"},
+	{"internal/batch", "internal/timing"},
+	{"internal/record"},
+	{"ocr"},
+	{"vision"},
+	{"internal/pipeline"},
+	{".", "ops", "native", "hub", "internal/picture"},
+	{"internal/format", "internal/passes", "internal/engine"},
+	{"internal/operators"},
+	{"internal/op"},
+	{"internal/kernel/backends"},
+	{"csrc"},
+	{"internal/graph", "internal/kernel"},
+	{"tensor"},
+	{"internal/format/npy", "internal/base"},
+}
+
+// only narrows what a group may import of the layers below it.
+var only = map[string][]string{
+	"internal/picture": {"internal/kernel", "internal/kernel/backends", "internal/base"},
+	"internal/format":  {"internal/graph", "tensor", "internal/base"},
+}
+
+func within(name, group string) bool { return name == group || strings.HasPrefix(name, group+"/") }
+
+func forTests(name string) bool {
+	return within(name, "internal/testing") || within(name, "internal/e2e")
+}
+
+func groupOf(name string) (group string, layer int) {
+	for i, groups := range layers {
+		for _, candidate := range groups {
+			if within(name, candidate) && len(candidate) > len(group) {
+				group, layer = candidate, i
+			}
+		}
+	}
+	return group, layer
+}
+
+// list returns a list that go list gives for each package, with the module's own named from its root.
+func list(t *testing.T, field, pattern string) map[string][]string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, pattern)
+	command.Dir, command.Stderr = root, os.Stderr
+	output, err := command.Output()
+	require.NoError(t, err)
+	lists := map[string][]string{}
+	for line := range strings.Lines(string(output)) {
+		names := strings.Fields(strings.ReplaceAll(line, module, "."))
+		lists[names[0]] = names[1:]
+		// The test cache sees what this process reads, and not what go list does.
+		_, err = os.ReadDir(root + "/" + names[0])
+		require.NoError(t, err)
+	}
+	return lists
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	packages := list(t, "Imports", "./...")
+	require.Contains(t, packages, "./ocr")
+	for name, imports := range packages {
+		name = strings.TrimPrefix(name, "./")
+		if forTests(name) {
+			continue
+		}
+		group, layer := groupOf(name)
+		require.NotEmpty(t, group, "%s is in no layer", name)
+		for _, imported := range imports {
+			if !strings.HasPrefix(imported, ".") {
+				continue
+			}
+			imported = strings.TrimPrefix(imported, "./")
+			require.False(t, forTests(imported), "%s imports the test helper %s", name, imported)
+			other, below := groupOf(imported)
+			allowed := below > layer && (only[group] == nil || slices.Contains(only[group], other))
+			assert.True(t, other == group || allowed, "%s imports %s", name, imported)
+		}
+	}
+}
+
+func TestRunningAModelLinksNoPictureOrNetworkCode(t *testing.T) {
+	linked := list(t, "Deps", ".")["."]
+	require.Contains(t, linked, "./internal/engine")
+	for _, name := range linked {
+		assert.False(t, within(name, "./internal/picture") || within(name, "image") || within(name, "net/http"), name)
+	}
+}
+
+func TestInternalHasFewFolders(t *testing.T) {
+	entries, err := os.ReadDir(root + "/internal")
+	require.NoError(t, err)
+	assert.LessOrEqual(t, len(entries), 16)
+}

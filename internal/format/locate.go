@@ -1,0 +1,79 @@
+package format
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// findGraph returns the path of the graph file.
+func (s Source) findGraph() (string, error) {
+	if s.path == "" {
+		return "", s.Fault(`""`, Missing("the model's path is empty"))
+	}
+	info, err := fs.Stat(s.files, s.path)
+	if err != nil && strings.HasPrefix(s.path, "hf:") {
+		err = Missing("no such file; a model's name must be downloaded first: pass it to hub.Pull, and load the folder that it returns")
+	}
+	if err != nil {
+		return "", s.Fault(s.path, err)
+	}
+	if !info.IsDir() {
+		return s.path, s.Fault(s.path, refusalByName(s.path))
+	}
+	folder := strings.TrimSuffix(s.path, "/") + "/"
+	if s.path == "." {
+		folder = ""
+	}
+	for _, reader := range readers {
+		if name, err := s.findIn(folder, reader); name != "" || err != nil {
+			return name, err
+		}
+	}
+	entries, _ := fs.ReadDir(s.files, s.path) // findIn has read it too.
+	for _, entry := range entries {
+		if refusal := refusalByName(entry.Name()); refusal != nil {
+			return "", s.Fault(folder+entry.Name(), refusal)
+		}
+	}
+	return "", s.Fault(s.path, Missing("the folder holds no "+WantedGraphs))
+}
+
+// findIn returns a format's graph with a usual name, or else its only one, or else "".
+func (s Source) findIn(folder string, reader Reader) (string, error) {
+	for _, name := range reader.UsualNames() {
+		if reader.IsGraph(s, folder+name) {
+			return folder + name, nil
+		}
+	}
+	entries, err := fs.ReadDir(s.files, s.path)
+	if err != nil {
+		return "", s.Fault(s.path, err)
+	}
+	var graphs []string
+	for _, entry := range entries {
+		// Hidden files include the "._" companions that macOS adds to archives.
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && reader.IsGraph(s, folder+name) {
+			graphs = append(graphs, name)
+		}
+	}
+	switch {
+	case len(graphs) == 0:
+		return "", nil
+	case slices.ContainsFunc(graphs, func(name string) bool { return Stem(name) != Stem(graphs[0]) }):
+		return "", s.Fault(s.path, fmt.Errorf("the folder holds several graphs (%s): name one of them", strings.Join(graphs, ", ")))
+	}
+	return folder + graphs[0], nil
+}
+
+// Stem returns a name without its extension.
+func Stem(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
+
+// Missing is an fs.ErrNotExist with words of its own.
+type Missing string
+
+func (e Missing) Error() string { return string(e) }
+
+func (Missing) Unwrap() error { return fs.ErrNotExist }

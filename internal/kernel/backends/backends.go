@@ -1,0 +1,8 @@
+// Package backends registers every backend of this build, for whatever imports it. Its tests hold
+// each of them to the same references.
+package backends
+
+import (
+	_ "github.com/tholepin/thole/csrc"                   // avx512, avx2 and neon
+	_ "github.com/tholepin/thole/internal/kernel/purego" // purego
+)

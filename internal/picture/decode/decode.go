@@ -1,0 +1,127 @@
+// Package decode decodes JPEG, PNG, WebP, BMP, TIFF and GIF files, told apart by their content,
+// into upright pictures. It does not consult the formats registered with package image.
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"io"
+	"iter"
+	"math"
+
+	"github.com/tholepin/thole/internal/picture/decode/jpeg"
+	"github.com/tholepin/thole/internal/picture/decode/tiff"
+	"github.com/tholepin/thole/internal/picture/raster"
+)
+
+// MaxPixels is the default limit on a page's size. It admits a 200-megapixel photo.
+const MaxPixels = 250_000_000
+
+// Every error of [Pages] wraps one of these.
+var (
+	// ErrFormat is another kind of file. The first kilobyte is enough to tell.
+	ErrFormat = errors.New("unknown image format")
+	// ErrUnsupported is a variety of a known format that cannot be read.
+	ErrUnsupported = errors.New("unsupported image")
+	// ErrDamaged is a file of a known format that is malformed or cut short.
+	ErrDamaged = errors.New("damaged image")
+	// ErrTooLarge is a page with more pixels than the limit.
+	ErrTooLarge = errors.New("image too large")
+)
+
+// A page is what a header says of a picture, and the means to decode it.
+type page struct {
+	width, height int
+	orientation   int // as in EXIF; anything but 2 to 8 is upright
+	// capacity is the most pixels that the file's bytes could encode.
+	capacity int64
+	decode   func() (image.Image, error)
+}
+
+// Pages yields each page of a TIFF, or the one picture of any other file; of an animation, the first
+// frame. A page is decoded when it is asked for, and belongs to the caller. One of more than maxPixels
+// pixels is refused from its header; 0 means [MaxPixels]. An error ends the sequence, which is never empty.
+func Pages(data []byte, maxPixels int) iter.Seq2[*raster.RGB, error] {
+	if maxPixels <= 0 {
+		maxPixels = MaxPixels
+	}
+	return func(yield func(*raster.RGB, error) bool) {
+		format, err := identify(data)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		place := format.name
+		number := 0
+		for p, err := range format.pages(data) {
+			var picture *raster.RGB
+			if err == nil {
+				picture, err = p.read(maxPixels)
+			}
+			if err != nil {
+				yield(nil, classify(place, err))
+				return
+			}
+			if !yield(picture, nil) {
+				return
+			}
+			number++
+			place = fmt.Sprintf("%s page %d", format.name, number)
+		}
+	}
+}
+
+func (p page) read(maxPixels int) (*raster.RGB, error) {
+	const widestPixel = 8 // bytes, which must be addressable for every pixel
+	limit := min(maxPixels, math.MaxInt/widestPixel)
+	switch {
+	case p.width <= 0 || p.height <= 0:
+		return nil, fmt.Errorf("its size is %dx%d", p.width, p.height)
+	case p.width > limit/p.height:
+		return nil, fmt.Errorf("%w: %dx%d is over the limit of %d pixels", ErrTooLarge, p.width, p.height, limit)
+	case int64(p.width*p.height) > p.capacity:
+		return nil, fmt.Errorf("the file is too short to hold %dx%d pixels", p.width, p.height)
+	}
+	decoded, err := contain(p.decode)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := raster.From(decoded)
+	turn := raster.Orientation(p.orientation)
+	if err != nil || turn <= raster.Upright || turn > raster.Anticlockwise {
+		return stored, err
+	}
+	upright := new(raster.RGB)
+	raster.Turn(nil, upright, stored, turn)
+	return upright, nil
+}
+
+// contain turns a decoder's panic into an error.
+func contain[T any](decode func() (T, error)) (result T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the decoder failed: %v", cause)
+		}
+	}()
+	return decode()
+}
+
+// classify gives a decoder's error its sentinel.
+func classify(place string, err error) error {
+	var variety tiff.UnsupportedError
+	var coding jpeg.UnsupportedError
+	switch {
+	case errors.Is(err, ErrTooLarge), errors.Is(err, ErrUnsupported):
+		return err
+	case errors.As(err, &variety):
+		return unsupported(fmt.Sprintf("%s with %s", place, string(variety)))
+	case errors.As(err, &coding):
+		return unsupported(coding.Error())
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return fmt.Errorf("%w: %s: the file is cut short", ErrDamaged, place)
+	}
+	return fmt.Errorf("%w: %s: %w", ErrDamaged, place, err)
+}
+
+func unsupported(what string) error { return fmt.Errorf("%w: %s", ErrUnsupported, what) }

@@ -1,0 +1,36 @@
+package decode
+
+import (
+	"bytes"
+	"image"
+	"image/draw"
+	"image/gif"
+)
+
+// lzwRatio is the most pixels that a byte of a GIF can give: the longest string, from a 12-bit code.
+const lzwRatio = 4096 * 8 / 12
+
+func openGIF(data []byte) (page, error) {
+	config, err := gif.DecodeConfig(bytes.NewReader(data))
+	return page{
+		width: config.Width, height: config.Height, capacity: int64(len(data)) * lzwRatio,
+		decode: func() (image.Image, error) {
+			frame, err := gif.Decode(bytes.NewReader(data))
+			if err != nil {
+				return nil, err
+			}
+			return onCanvas(frame, frame.Bounds().Min, config.Width, config.Height), nil
+		},
+	}, err
+}
+
+// onCanvas places an animation's first frame, which need not fill the picture, on a transparent ground.
+func onCanvas(frame image.Image, at image.Point, width, height int) image.Image {
+	bounds, place := image.Rect(0, 0, width, height), image.Rectangle{at, at.Add(frame.Bounds().Size())}
+	if place == bounds {
+		return frame
+	}
+	canvas := image.NewRGBA(bounds)
+	draw.Draw(canvas, place, frame, frame.Bounds().Min, draw.Src)
+	return canvas
+}
