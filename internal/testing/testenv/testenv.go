@@ -25,6 +25,26 @@ func Shared(t testing.TB, elem ...string) string {
 	return path
 }
 
+// Fetched returns the absolute path of a model that `make test-models` has unpacked from a wheel, such as
+// "rapidocr/PP-OCRv6_det_small.onnx". If it is absent the test is skipped, or fails if
+// THOLE_REQUIRE_FETCHED is set.
+func Fetched(t testing.TB, name string) string {
+	t.Helper()
+	root, err := moduleRoot()
+	path := filepath.Join(root, "build", "models", filepath.FromSlash(name))
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	switch {
+	case err == nil:
+	case os.Getenv("THOLE_REQUIRE_FETCHED") != "":
+		t.Fatalf("THOLE_REQUIRE_FETCHED is set, but a model is missing: %v", err)
+	default:
+		t.Skipf("a model is missing; run `make test-models`: %v", err)
+	}
+	return path
+}
+
 func locate(name string) (string, error) {
 	folder := os.Getenv("THOLE_TESTDATA")
 	if folder == "" {

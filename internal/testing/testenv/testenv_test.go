@@ -39,3 +39,21 @@ func TestShared(t *testing.T) {
 		require.Equal(t, test.outcome, r.outcome)
 	}
 }
+
+func TestFetched(t *testing.T) {
+	root := t.TempDir()
+	require.NoError(t, os.MkdirAll(filepath.Join(root, "build", "models", "wheel", "here"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(root, "go.mod"), nil, 0o644))
+	t.Chdir(filepath.Join(root, "build"))
+
+	for _, test := range []struct{ required, name, outcome string }{
+		{"1", "wheel/here", ""},
+		{"", "wheel/absent", "skipped"},
+		{"1", "wheel/absent", "failed"},
+	} {
+		t.Setenv("THOLE_REQUIRE_FETCHED", test.required)
+		r := &recorder{TB: t}
+		require.Equal(t, filepath.Join(root, "build", "models", test.name), Fetched(r, test.name))
+		require.Equal(t, test.outcome, r.outcome)
+	}
+}
