@@ -53,6 +53,8 @@ type controlFlow interface {
 // steered gives control flow the methods of an operator.
 type steered struct{}
 
+var _ op.ListReader = steered{}
+
 func (steered) ReadsLists() {}
 
 func (steered) Infer(_, _ []*op.Tensor) error { return op.ErrValueDependent }

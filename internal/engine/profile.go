@@ -46,8 +46,8 @@ func (p *profile) addPart(node *op.Node, in, out []*op.Tensor, share float64, st
 	if len(out) > 0 && out[0] != nil {
 		timing.Shape = out[0].Shape
 	}
-	if counter, ok := node.Operator.(op.Counter); ok && timing.Shape != nil {
-		timing.FLOPs = share * counter.FLOPs(in, out)
+	if timing.Shape != nil {
+		timing.FLOPs = share * node.Cost(in, out).FLOPs
 	}
 	p.merge(timing)
 }

@@ -95,11 +95,11 @@ func stretchFrom(steps []step, start int) *samples {
 // splitInputs returns the inputs that have a batch axis of the given size, or nil if the step
 // cannot join the stretch that begins at start.
 func (s *step) splitInputs(count, start int) []int {
-	batcher, ok := s.node.Operator.(op.Batcher)
+	splitter, ok := s.node.Operator.(op.SampleSplitter)
 	if !ok {
 		return nil
 	}
-	split := batcher.SplitInputs(s.args, s.outs)
+	split := splitter.SplitInputs(s.args, s.outs)
 	batched := func(t *slot) bool { return t != nil && t.buffer != nil && t.Rank() > 0 && t.Shape[0] == count }
 	maps := 0
 	for _, out := range s.out {
@@ -122,7 +122,7 @@ func (s *step) splitInputs(count, start int) []int {
 			maps += in.buffer.size / count
 		}
 	}
-	if weighty, ok := s.node.Operator.(op.Weighty); ok && weighty.WeightBytes() > max(heavyWeightBytes, maps) {
+	if s.node.Cost(s.args, s.outs).WeightBytes > max(heavyWeightBytes, maps) {
 		return nil
 	}
 	return split

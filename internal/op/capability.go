@@ -1,12 +1,14 @@
 package op
 
 import (
-	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
 )
 
-// The interfaces in this file are optional. Each lets the engine or a pass do better with an
-// operator; none changes what it computes.
+// The interfaces in this file, meaning.go and tail.go are optional. Each lets the engine or a pass do
+// better with an operator; none changes what it computes. An operator asserts those that it has, so
+// that a misspelt method does not compile:
+//
+//	var _ op.Overwriter = Conj{}
 
 // Viewer is an operator whose first output can be the very bytes of its first input. If IsView
 // says so and its other outputs are empty, it is not run. Otherwise Run copies.
@@ -31,8 +33,8 @@ type Overwriter interface {
 	MayOverwrite(input int) bool
 }
 
-// Batcher is an operator that treats the samples along axis 0 independently.
-type Batcher interface {
+// SampleSplitter is an operator that treats the samples along axis 0 independently.
+type SampleSplitter interface {
 	// SplitInputs returns the inputs that have that axis, or nil if these shapes do not allow a
 	// split. Run may then get one sample of those inputs and of every output, as tensors whose
 	// first dimension is 1, together with the whole of the other inputs.
@@ -47,25 +49,24 @@ type Preparer interface {
 	Prepare(c *compute.Context, constants []*Tensor) (prepared Operator, released []int)
 }
 
-// Weighty is an operator that holds prepared weights, all of which it reads on every run.
-type Weighty interface {
-	WeightBytes() int
+// Costly is an operator whose work is out of proportion to its tensors.
+type Costly interface {
+	Cost(in, out []*Tensor) Cost
 }
 
-// Counter is an operator whose arithmetic is worth reporting in a profile.
-type Counter interface {
+// Cost is what one run of an operator takes.
+type Cost struct {
 	// FLOPs counts a multiply-add as two, for the direct algorithm.
-	FLOPs(in, out []*Tensor) float64
+	FLOPs float64
+	// WeightBytes is the size of the prepared weights, all of which every run reads.
+	WeightBytes int
+	// Uncounted is set if FLOPs does not measure the work. The operator is then never folded, because
+	// a load cannot be cancelled.
+	Uncounted bool
 }
 
-// Laborious marks an operator whose work can be out of all proportion to its tensors, and that is
-// no Counter. It is never folded, because a load cannot be cancelled.
-type Laborious interface {
-	Laborious()
-}
-
-// Spatial is an operator that can work on feature maps stored channels-last.
-type Spatial interface {
+// LayoutChanger is an operator that can work on feature maps stored channels-last.
+type LayoutChanger interface {
 	// ChannelsLast describes the operator that does to NHWC maps what this one does to NCHW maps
 	// of rank 4. It returns false if the attributes allow none.
 	ChannelsLast() (Layout, bool)
@@ -79,44 +80,6 @@ type Layout struct {
 	// Wanted is set if the operator takes rank 4 only and gains more than a transposition costs.
 	// Others go channels-last only when an input already is.
 	Wanted bool
-}
-
-// PlanarReader is a channels-last operator that may do better reading its first input as NCHW.
-type PlanarReader interface {
-	// ReadPlanar gets nil for each input that is not a constant. It returns the operator that reads
-	// NCHW and writes NHWC, or nil if that is no better.
-	ReadPlanar(constants []*Tensor) Operator
-}
-
-// Averager is an operator that may give the mean of each channel of a map, as a map of one pixel.
-type Averager interface {
-	AveragesPixels() bool
-}
-
-// Permuter is an operator that only reorders the axes of its first input.
-type Permuter interface {
-	// Permutation returns, for each axis of the output, the axis of the input; none is negative.
-	Permutation() []int
-}
-
-// Activator is an operator of one input and one output that, on float32, may be a kernel's
-// activation. Scaling by a constant is one, and so is a copy.
-type Activator interface {
-	Activation() (kernel.Activation, bool)
-}
-
-// Arithmetic is an operator that combines two inputs element by element, with broadcasting.
-type Arithmetic interface {
-	// Binary returns what it does to float32, if a kernel does that, and Paddle's axis attribute.
-	// Its channels-last form is only ever given operands of equal rank.
-	Binary() (operation kernel.BinaryOp, axis int, ok bool)
-}
-
-// Normalizer is an operator that scales and shifts each channel of its first input.
-type Normalizer interface {
-	// ChannelAffine gets nil for each input that is not a constant. The channel axis is 1, or the
-	// last if channelsLast is set.
-	ChannelAffine(constants []*Tensor) (scale, shift []float32, channelsLast, ok bool)
 }
 
 // Streamer is an operator that can compute a float32 output of shape [1,H,W,C] a few rows at a

@@ -188,3 +188,11 @@ func (n *Node) Fault(in []*Tensor, err error) error {
 	}
 	return fault
 }
+
+// Cost returns what the operator says of a run on these tensors, or zero if it is not Costly.
+func (n *Node) Cost(in, out []*Tensor) Cost {
+	if costly, ok := n.Operator.(Costly); ok {
+		return costly.Cost(in, out)
+	}
+	return Cost{}
+}

@@ -63,12 +63,15 @@ func (t *Tail) CheckResidual(in []*Tensor, out *Tensor) error {
 	return nil
 }
 
-// Mixer is a producer that may be a prepared, channels-last, pointwise convolution.
-type Mixer interface {
+// Convolution is a producer that the passes can give another kind of input.
+type Convolution interface {
 	Producer
-	// Mixes returns its numbers of channels, or zeros if it is no such convolution.
-	Mixes() (in, out int)
-	// Gated returns the operator that convolves the product of its first two inputs: the map, and a
-	// gate that takes the place of the filter. It refuses all but a gate of shape [N,1,1,C].
+	// ReadPlanar gets nil for each input that is not a constant. It returns the operator that reads
+	// NCHW and writes NHWC, or nil if that is no better.
+	ReadPlanar(constants []*Tensor) Operator
+	// Pointwise returns the numbers of channels if it is prepared, channels-last and 1x1, or else zeros.
+	Pointwise() (in, out int)
+	// Gated returns the pointwise operator that convolves the product of its first two inputs: the map,
+	// and a gate that takes the place of the filter. It refuses all but a gate of shape [N,1,1,C].
 	Gated() Operator
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/operators/core"
 	"github.com/tholepin/thole/internal/operators/linear"
 )
 
@@ -47,11 +46,7 @@ func (m *attentionMatch) match(node *op.Node) bool {
 	for factor, ok := m.factorOf(weights); ok && factor == 1; factor, ok = m.factorOf(weights) {
 		weights = m.take(weights).In[0]
 	}
-	softmax := m.private(weights)
-	if softmax == nil {
-		return false
-	}
-	if s, ok := softmax.Operator.(*core.Softmax); !ok || s.Axis != -1 {
+	if softmax, ok := op.MeaningOf[op.Softmax](m.private(weights)); !ok || softmax.Axis != -1 {
 		return false
 	}
 	scores := m.unscaled(m.unmasked(m.take(weights).In[0]))
@@ -71,13 +66,9 @@ func (m *attentionMatch) match(node *op.Node) bool {
 	return !notFinite(m.fused.Scale)
 }
 
-func plainProduct(node *op.Node) (linear.Stacked, bool) {
-	if node != nil && hasOneOutput(node) {
-		if product, ok := node.Operator.(*linear.MatMul); ok && node.In[1].Const == nil {
-			return product.Stacked()
-		}
-	}
-	return linear.Stacked{}, false
+func plainProduct(node *op.Node) (op.Product, bool) {
+	product, ok := op.MeaningOf[op.Product](node)
+	return product, ok && hasOneOutput(node) && node.In[1].Const == nil
 }
 
 // private returns the writer of a value that has a single use.
@@ -115,14 +106,9 @@ func (m *attentionMatch) unscaled(value *graph.Value) *graph.Value {
 
 func (m *attentionMatch) unmasked(value *graph.Value) *graph.Value {
 	node := m.private(value)
-	if node == nil {
-		return value
-	}
-	if arithmetic, ok := node.Operator.(op.Arithmetic); ok {
-		if operation, axis, ok := arithmetic.Binary(); ok && operation == kernel.Add && axis == -1 {
-			m.in[3] = m.take(value).In[1]
-			return node.In[0]
-		}
+	if binary, ok := op.MeaningOf[op.Binary](node); ok && binary == (op.Binary{Op: kernel.Add, Axis: -1}) {
+		m.in[3] = m.take(value).In[1]
+		return node.In[0]
 	}
 	return value
 }

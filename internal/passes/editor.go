@@ -109,15 +109,8 @@ func (e *editor) prune() {
 
 // combines reports whether node applies the operation to two computed tensors.
 func combines(node *op.Node, operation kernel.BinaryOp) bool {
-	if node == nil {
-		return false
-	}
-	arithmetic, ok := node.Operator.(op.Arithmetic)
-	if !ok {
-		return false
-	}
-	its, axis, ok := arithmetic.Binary()
-	return ok && its == operation && axis <= 0 && node.In[0].Const == nil && node.In[1].Const == nil
+	binary, ok := op.MeaningOf[op.Binary](node)
+	return ok && binary.Op == operation && binary.Axis <= 0 && node.In[0].Const == nil && node.In[1].Const == nil
 }
 
 // otherOperand returns the input of a node of two that is not the given one.

@@ -31,9 +31,8 @@ func foldConstants(e *editor) {
 // takesLong reports whether the node had better wait for a run, which can be cancelled.
 func takesLong(node *op.Node, in, out []*op.Tensor) bool {
 	const mostFLOPs = 1 << 32
-	counter, counts := node.Operator.(op.Counter)
-	_, laborious := node.Operator.(op.Laborious)
-	return laborious || counts && counter.FLOPs(in, out) > mostFLOPs
+	cost := node.Cost(in, out)
+	return cost.Uncounted || cost.FLOPs > mostFLOPs
 }
 
 // evaluate returns nil if the node is not one to fold.

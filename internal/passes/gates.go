@@ -67,8 +67,8 @@ func (e *editor) isGate(value *graph.Value) bool {
 }
 
 func isAverage(node *op.Node) bool {
-	averager, ok := node.Operator.(op.Averager)
-	return ok && averager.AveragesPixels()
+	_, ok := op.MeaningOf[op.PixelMean](node)
+	return ok
 }
 
 // averageBeforeMixing turns the average of a pointwise convolution's output into the convolution of
@@ -98,8 +98,8 @@ func (e *editor) widensBefore(node *op.Node) *op.Node {
 	if mixing == nil {
 		return nil
 	}
-	if mixer, ok := mixing.Operator.(op.Mixer); ok && isOpen(mixer.Tail()) {
-		if in, out := mixer.Mixes(); in < out {
+	if conv, ok := mixing.Operator.(op.Convolution); ok && isOpen(conv.Tail()) {
+		if in, out := conv.Pointwise(); in < out {
 			return mixing
 		}
 	}
@@ -109,18 +109,18 @@ func (e *editor) widensBefore(node *op.Node) *op.Node {
 // absorbGates lets a pointwise convolution multiply its weights by a gate, in place of its input.
 func absorbGates(e *editor) {
 	for _, node := range e.Nodes {
-		mixer, ok := node.Operator.(op.Mixer)
+		conv, ok := node.Operator.(op.Convolution)
 		if !ok {
 			continue
 		}
 		product := e.writer[node.In[0]]
-		if in, _ := mixer.Mixes(); in == 0 || !combines(product, kernel.Mul) || e.onlyReader(node.In[0]) != node {
+		if in, _ := conv.Pointwise(); in == 0 || !combines(product, kernel.Mul) || e.onlyReader(node.In[0]) != node {
 			continue
 		}
 		for _, gate := range product.In {
 			if x := otherOperand(product, gate); e.isGate(gate) && !e.isGate(x) {
 				plain := *node
-				node.Name, node.Operator, node.In = product.Name+"+"+node.Name, mixer.Gated(), slices.Clone(node.In)
+				node.Name, node.Operator, node.In = product.Name+"+"+node.Name, conv.Gated(), slices.Clone(node.In)
 				node.In[0], node.In[1] = x, gate
 				node.Fallback = []*op.Node{product, &plain}
 			}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/op"
-	"github.com/tholepin/thole/internal/operators/core"
 )
 
 var (
@@ -33,7 +32,7 @@ func moveChannelsLast(e *editor) {
 // endsInNCHW reports whether node is a closing softmax. Its map must be transposed either way, and
 // with the few channels of a segmentation it is much faster across planes.
 func (e *editor) endsInNCHW(node *op.Node) bool {
-	_, softmax := node.Operator.(*core.Softmax)
+	_, softmax := op.MeaningOf[op.Softmax](node)
 	return softmax && slices.Equal(e.readers[node.Out[0]], []*op.Node{nil})
 }
 
@@ -68,9 +67,9 @@ func relayout(permutation []int, in, out *graph.Value) *op.Node {
 
 type transposer interface {
 	op.Operator
-	op.Permuter
+	op.Describer
 	op.Viewer
-	op.Batcher
+	op.SampleSplitter
 }
 
 type lodKeeper struct{ transposer }
@@ -82,11 +81,11 @@ func (k lodKeeper) Infer(in, out []*op.Tensor) error {
 }
 
 func (m *mover) move(node *op.Node) bool {
-	spatial, ok := node.Operator.(op.Spatial)
+	changer, ok := node.Operator.(op.LayoutChanger)
 	if !ok {
 		return false
 	}
-	layout, ok := spatial.ChannelsLast()
+	layout, ok := changer.ChannelsLast()
 	if !ok || !layout.Wanted && !slices.ContainsFunc(layout.Maps, func(i int) bool { return m.moved[node.In[i]] }) {
 		return false
 	}
@@ -124,12 +123,11 @@ func (m *mover) missingAxes(node *op.Node, value *graph.Value, wanted bool) ([]i
 		return nil, true
 	}
 	// Files disagree with Paddle on whether a computed scalar has rank 0 or 1.
-	arithmetic, ok := node.Operator.(op.Arithmetic)
+	binary, ok := op.MeaningOf[op.Binary](node)
 	if !ok || value.Const == nil && len(shape) < 2 {
 		return nil, false
 	}
-	_, axis, _ := arithmetic.Binary()
-	marked, ok := broadcastShape(make([]int, len(shape)), axis, mapRank)
+	marked, ok := broadcastShape(make([]int, len(shape)), binary.Axis, mapRank)
 	var missing []int
 	for i, size := range marked {
 		if size == 1 {
@@ -159,10 +157,8 @@ func newTwin(value *graph.Value) *graph.Value {
 
 // permutationOf returns nil unless node is a transposition.
 func permutationOf(node *op.Node) []int {
-	if node != nil && hasOneOutput(node) {
-		if permuter, ok := node.Operator.(op.Permuter); ok {
-			return permuter.Permutation()
-		}
+	if permutation, ok := op.MeaningOf[op.Permutation](node); ok && hasOneOutput(node) {
+		return permutation
 	}
 	return nil
 }
@@ -192,7 +188,7 @@ func mergeTranspositions(e *editor) {
 // readPlanar drops the transposition in front of an operator that had rather read NCHW.
 func readPlanar(e *editor) {
 	for _, node := range e.Nodes {
-		reader, ok := node.Operator.(op.PlanarReader)
+		reader, ok := node.Operator.(op.Convolution)
 		if !ok || !slices.Equal(permutationOf(e.writer[node.In[0]]), toNHWC) {
 			continue
 		}

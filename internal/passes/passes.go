@@ -1,8 +1,8 @@
 // Package passes rewrites a program, once at load, into one that gives the same results faster.
 //
 // Shapes are not known at load. A rewrite either holds for every shape, or keeps the nodes that it
-// replaces as the fused node's fallback. Passes tell operators by what they do, mostly through the
-// optional interfaces of package op, and never by name.
+// replaces as the fused node's fallback. Passes tell operators by what they do, through the optional
+// interfaces of package op, and name one only to add it.
 package passes
 
 import (

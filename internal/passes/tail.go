@@ -117,8 +117,8 @@ func extend(tail *op.Tail, next *op.Node, x *graph.Value, channels op.Channels) 
 func notFinite(x float32) bool { return math.IsInf(float64(x), 0) || math.IsNaN(float64(x)) }
 
 func activationOf(node *op.Node, x *graph.Value) (kernel.Activation, bool) {
-	if activator, ok := node.Operator.(op.Activator); ok && node.In[0] == x {
-		return activator.Activation()
+	if activation, ok := op.MeaningOf[op.Activation](node); ok && node.In[0] == x {
+		return kernel.Activation(activation), true
 	}
 	return kernel.Activation{}, false
 }
@@ -143,18 +143,15 @@ func (a affine) after(scale, shift []float32, channels int) (newScale, newShift 
 
 // affineOf returns what node does to x, or the zero value if that is not affine per channel.
 func affineOf(node *op.Node, x *graph.Value, channels op.Channels) affine {
-	switch operator := node.Operator.(type) {
-	case op.Normalizer:
-		scale, shift, last, ok := operator.ChannelAffine(constantsOf(node))
+	if coefficients, ok := op.MeaningOf[op.ChannelAffine](node); ok {
+		scale, shift, last, ok := coefficients(constantsOf(node))
 		sameAxis := last == channels.Last || channels.Rank == 2
 		if ok && node.In[0] == x && sameAxis && len(scale) == channels.Count && len(shift) == channels.Count {
 			return affine{scale, shift}
 		}
-	case op.Arithmetic:
-		if operation, axis, ok := operator.Binary(); ok {
-			xFirst := node.In[0] == x
-			return affineBy(operation, xFirst, perChannel(otherOperand(node, x).Const, axis, channels))
-		}
+	}
+	if binary, ok := op.MeaningOf[op.Binary](node); ok {
+		return affineBy(binary.Op, node.In[0] == x, perChannel(otherOperand(node, x).Const, binary.Axis, channels))
 	}
 	return affine{}
 }

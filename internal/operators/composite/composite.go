@@ -37,6 +37,8 @@ type sequence struct {
 	frames         memory.Spares[frame]
 }
 
+var _ op.Costly = (*sequence)(nil)
+
 // frame holds the headers of one call, so that a call allocates nothing.
 type frame struct {
 	tensors []op.Tensor
@@ -96,7 +98,7 @@ func (s *sequence) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-func (*sequence) Laborious() {}
+func (*sequence) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
 func (s *sequence) Run(c *compute.Context, in, out []*op.Tensor) error {
 	f := s.borrow()

@@ -53,6 +53,8 @@ type Arg struct {
 	DType             tensor.DType
 }
 
+var _ op.SampleSplitter = (*Arg)(nil)
+
 // Check makes the checks that do not depend on the input.
 func (a *Arg) Check() error {
 	if a.DType != tensor.Int32 && a.DType != tensor.Int64 {

@@ -30,6 +30,11 @@ func init() {
 // Conj negates the imaginary parts of complex numbers and keeps others. It can work in place.
 type Conj struct{}
 
+var (
+	_ op.Overwriter = Conj{}
+	_ op.Viewer     = Conj{}
+)
+
 func (Conj) Infer(in, out []*op.Tensor) error {
 	out[0].SetLike(in[0])
 	return nil

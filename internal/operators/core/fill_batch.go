@@ -63,6 +63,8 @@ type FillBatchSizeLike struct {
 	Value               op.Number
 }
 
+var _ op.ShapeReader = (*FillBatchSizeLike)(nil)
+
 // Check makes the checks that do not depend on the input.
 func (f *FillBatchSizeLike) Check() error {
 	switch {

@@ -70,6 +70,8 @@ type Flatten struct {
 	Axis int
 }
 
+var _ op.Viewer = (*Flatten)(nil)
+
 func (f *Flatten) Infer(in, out []*op.Tensor) error {
 	x := in[0]
 	switch {
@@ -90,6 +92,8 @@ type FlattenRange struct {
 	view
 	Start, Stop int
 }
+
+var _ op.Viewer = (*FlattenRange)(nil)
 
 func (f *FlattenRange) Infer(in, out []*op.Tensor) error {
 	x, y := in[0], out[0]
@@ -131,6 +135,11 @@ type flattenGrad struct {
 	// skip counts the dimensions of the second input that come before those of the forward input.
 	skip int
 }
+
+var (
+	_ op.ShapeReader = (*flattenGrad)(nil)
+	_ op.Viewer      = (*flattenGrad)(nil)
+)
 
 func attachFlattenGrad(a *op.Attacher) op.Operator {
 	a.Input(outputGradSlot)

@@ -38,11 +38,20 @@ func init() {
 // Softmax normalises the lines along Axis, as kernel.Softmax describes. It can work in place.
 type Softmax struct{ Axis int }
 
+var (
+	_ op.Describer      = (*Softmax)(nil)
+	_ op.LayoutChanger  = (*Softmax)(nil)
+	_ op.Overwriter     = (*Softmax)(nil)
+	_ op.SampleSplitter = (*Softmax)(nil)
+)
+
 func (s *Softmax) Infer(in, out []*op.Tensor) error {
 	out[0].SetLike(in[0])
 	_, err := op.Axis(s.Axis, in[0].Rank())
 	return err
 }
+
+func (s *Softmax) Meaning() op.Meaning { return op.Softmax{Axis: s.Axis} }
 
 type softmaxJob struct {
 	lineGrid

@@ -29,6 +29,8 @@ type priorBox struct {
 	flat         bool // the outputs are [boxes, 4] and not [H, W, priors, 4]
 }
 
+var _ op.ShapeReader = (*priorBox)(nil)
+
 func attachPriors(a *op.Attacher, priors []prior) *priorBox {
 	a.Input("Input")
 	a.Input("Image")

@@ -24,6 +24,11 @@ type roiAlign struct {
 	channelsLast bool
 }
 
+var (
+	_ op.Costly        = (*roiAlign)(nil)
+	_ op.LayoutChanger = (*roiAlign)(nil)
+)
+
 func attachROIAlign(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Input("ROIs")
@@ -48,7 +53,7 @@ func (r *roiAlign) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: &moved, Maps: []int{0}, Wanted: true}, true
 }
 
-func (*roiAlign) Laborious() {}
+func (*roiAlign) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
 // measure returns the width and height of a feature map, and its channels.
 func (r *roiAlign) measure(x *op.Tensor) (size [2]int, channels int) {

@@ -24,6 +24,8 @@ type yoloBox struct {
 	overlapWeight       float32
 }
 
+var _ op.SampleSplitter = (*yoloBox)(nil)
+
 func attachYOLOBox(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Input("ImgSize")

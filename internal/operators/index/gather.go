@@ -12,6 +12,8 @@ import (
 // gather picks slices along an axis. An index of rank 0 drops the axis.
 type gather struct{ axis op.NumberParam }
 
+var _ op.SampleSplitter = gather{}
+
 func attachGather(a *op.Attacher) op.Operator {
 	attachLookup(a, "X", "Out")
 	return gather{a.NumberParam("axis", op.IntNumber(0), "Axis")}

@@ -17,6 +17,8 @@ type indexPut struct {
 	accumulate bool
 }
 
+var _ op.Overwriter = indexPut{}
+
 func attachIndexPut(a *op.Attacher) op.Operator {
 	a.Input("x")
 	a.Input("value")

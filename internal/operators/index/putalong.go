@@ -35,6 +35,8 @@ type putAlongAxis struct {
 	includeSelf bool
 }
 
+var _ op.Overwriter = putAlongAxis{}
+
 func attachPutAlongAxis(a *op.Attacher) op.Operator {
 	attachLookup(a, "Input", "Result")
 	a.Input("Value")

@@ -55,6 +55,8 @@ type scatter struct {
 	overwrite bool
 }
 
+var _ op.Overwriter = scatter{}
+
 func attachScatter(a *op.Attacher) op.Operator {
 	attachUpdate(a, "Ids", "Updates")
 	return scatter{overwrite: a.Bool("overwrite", true)}
@@ -102,6 +104,8 @@ func (s scatter) Run(c *compute.Context, in, out []*op.Tensor) error {
 // scatterNDAdd adds to the slice at each tuple of leading coordinates.
 type scatterNDAdd struct{ update }
 
+var _ op.Overwriter = scatterNDAdd{}
+
 func attachScatterNDAdd(a *op.Attacher) op.Operator {
 	attachUpdate(a, "Index", "Updates")
 	return scatterNDAdd{}
@@ -133,6 +137,8 @@ type indexAdd struct {
 	update
 	axis int
 }
+
+var _ op.Overwriter = indexAdd{}
 
 func attachIndexAdd(a *op.Attacher) op.Operator {
 	attachUpdate(a, "Index", "AddValue")

@@ -19,6 +19,8 @@ type sorter struct {
 	k *op.NumberParam
 }
 
+var _ op.SampleSplitter = (*sorter)(nil)
+
 func attachSorter(a *op.Attacher, descending bool) *sorter {
 	a.Input("X")
 	a.OptionalOutput("Out")

@@ -22,6 +22,11 @@ type Attention struct {
 	Scale float32
 }
 
+var (
+	_ op.Costly         = (*Attention)(nil)
+	_ op.SampleSplitter = (*Attention)(nil)
+)
+
 // Arrangement says how an operand is made from an input, which Attention does by strides alone.
 type Arrangement struct {
 	// Order, unless nil, permutes the axes. Then Transposed swaps the last two.
@@ -200,13 +205,13 @@ func attendRows(c *compute.Context, h *oneHead, lo, hi int) {
 	}
 }
 
-// FLOPs implements op.Counter.
-func (o *Attention) FLOPs(in, out []*op.Tensor) float64 {
+// Cost implements op.Costly.
+func (o *Attention) Cost(in, out []*op.Tensor) op.Cost {
 	h, _ := o.arrange(in)
-	return 2 * float64(out[0].Len()/h.columns) * float64(h.keys) * float64(h.q.dims[h.rank-1]+h.columns)
+	return op.Cost{FLOPs: 2 * float64(out[0].Len()/h.columns) * float64(h.keys) * float64(h.q.dims[h.rank-1]+h.columns)}
 }
 
-// SplitInputs implements op.Batcher.
+// SplitInputs implements op.SampleSplitter.
 func (o *Attention) SplitInputs(in, _ []*op.Tensor) []int {
 	for _, order := range [][]int{o.Q.Order, o.K.Order, o.V.Order, o.Order} {
 		if order != nil && order[0] != 0 {

@@ -95,6 +95,16 @@ type conv struct {
 	filter filter
 }
 
+var (
+	_ op.Convolution    = (*conv)(nil)
+	_ op.Costly         = (*conv)(nil)
+	_ op.LayoutChanger  = (*conv)(nil)
+	_ op.Preparer       = (*conv)(nil)
+	_ op.Producer       = (*conv)(nil)
+	_ op.SampleSplitter = (*conv)(nil)
+	_ op.Streamer       = (*conv)(nil)
+)
+
 // geometry is a convolution on maps of given sizes.
 type geometry struct {
 	in, out window.Map
@@ -169,11 +179,9 @@ func (o *conv) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator,
 	return &prepared, []int{inputFilter}
 }
 
-func (o *conv) WeightBytes() int { return o.filter.bytes() }
-
-func (o *conv) FLOPs(in, out []*op.Tensor) float64 {
+func (o *conv) Cost(in, out []*op.Tensor) op.Cost {
 	shape, _ := o.filterShape(in)
-	return 2 * float64(out[0].Len()) * float64(shape[1:].Len())
+	return op.Cost{FLOPs: 2 * float64(out[0].Len()) * float64(shape[1:].Len()), WeightBytes: o.filter.bytes()}
 }
 
 func (o *conv) ChannelsLast() (op.Layout, bool) {
@@ -182,7 +190,7 @@ func (o *conv) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: &moved, Maps: []int{inputMap}, Wanted: true}, !o.Attrs.ChannelsLast
 }
 
-// ReadPlanar implements op.PlanarReader. With fewer channels than a vector holds, a transposition
+// ReadPlanar implements op.Convolution. With fewer channels than a vector holds, a transposition
 // costs more than the convolution gains from it.
 func (o *conv) ReadPlanar(constants []*op.Tensor) op.Operator {
 	const fewChannels = 4

@@ -9,7 +9,7 @@ import (
 	"github.com/tholepin/thole/tensor"
 )
 
-func (o *conv) Mixes() (in, out int) {
+func (o *conv) Pointwise() (in, out int) {
 	f := &o.filter
 	if o.prepared == nil || !o.Attrs.ChannelsLast || f.planar || f.algorithm != direct || f.groups*f.h*f.w != 1 ||
 		o.H.Stride*o.W.Stride != 1 || o.H.Before+o.H.After+o.W.Before+o.W.After != 0 {
@@ -23,6 +23,11 @@ func (o *conv) Gated() op.Operator { return gatedConv{o} }
 // gatedConv is a pointwise convolution of a map times a gate. It multiplies a copy of its weights by
 // the gate, which is less work on all but small maps.
 type gatedConv struct{ plain *conv }
+
+var (
+	_ op.Costly         = gatedConv{}
+	_ op.SampleSplitter = gatedConv{}
+)
 
 const inputGate = inputFilter
 
@@ -53,6 +58,4 @@ func (o gatedConv) SplitInputs(in, out []*op.Tensor) []int {
 	return append(o.plain.SplitInputs(in, out), inputGate)
 }
 
-func (o gatedConv) WeightBytes() int { return o.plain.WeightBytes() }
-
-func (o gatedConv) FLOPs(in, out []*op.Tensor) float64 { return o.plain.FLOPs(in, out) }
+func (o gatedConv) Cost(in, out []*op.Tensor) op.Cost { return o.plain.Cost(in, out) }

@@ -57,20 +57,25 @@ type MatMul struct {
 	y      tensor.Shape
 }
 
+var (
+	_ op.Costly         = (*MatMul)(nil)
+	_ op.Describer      = (*MatMul)(nil)
+	_ op.Preparer       = (*MatMul)(nil)
+	_ op.Producer       = (*MatMul)(nil)
+	_ op.SampleSplitter = (*MatMul)(nil)
+)
+
 // NewMatMul returns the operator matmul_v2.
 func NewMatMul(transposeX, transposeY bool) MatMul {
 	return MatMul{transposeX: transposeX, transposeY: transposeY, alpha: 1}
 }
 
-// Stacked is the attributes of a product of two stacks of matrices.
-type Stacked struct {
-	TransposeX, TransposeY bool
-	Alpha                  float64
-}
-
-// Stacked returns false for the forms that flatten their operands or have been prepared.
-func (o *MatMul) Stacked() (Stacked, bool) {
-	return Stacked{o.transposeX, o.transposeY, o.alpha}, o.flattenX == 0 && o.y == nil
+// Meaning gives none for the forms that flatten their operands or have been prepared.
+func (o *MatMul) Meaning() op.Meaning {
+	if o.flattenX > 0 || o.y != nil {
+		return nil
+	}
+	return op.Product{TransposeX: o.transposeX, TransposeY: o.transposeY, Alpha: o.alpha}
 }
 
 // sizes describes the product as a stack of rows x depth by depth x cols products.
@@ -228,16 +233,13 @@ func (o *MatMul) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operato
 	return &prepared, []int{1}
 }
 
-// WeightBytes implements op.Weighty.
-func (o *MatMul) WeightBytes() int { return len(o.packed.Data) * memory.SizeOf[float32]() }
-
-// FLOPs implements op.Counter.
-func (o *MatMul) FLOPs(in, out []*op.Tensor) float64 {
+// Cost implements op.Costly.
+func (o *MatMul) Cost(in, out []*op.Tensor) op.Cost {
 	s, _ := o.sizesOf(in[0].Shape, o.shapeOfY(in))
-	return 2 * float64(out[0].Len()) * float64(s.depth)
+	return op.Cost{FLOPs: 2 * float64(out[0].Len()) * float64(s.depth), WeightBytes: len(memory.Bytes(o.packed.Data))}
 }
 
-// SplitInputs implements op.Batcher.
+// SplitInputs implements op.SampleSplitter.
 func (o *MatMul) SplitInputs(in, _ []*op.Tensor) []int {
 	x, y := in[0].Shape, o.shapeOfY(in)
 	switch {

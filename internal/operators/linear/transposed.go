@@ -25,6 +25,15 @@ type transposedConv struct {
 	parts  parts
 }
 
+var (
+	_ op.Costly         = (*transposedConv)(nil)
+	_ op.LayoutChanger  = (*transposedConv)(nil)
+	_ op.Preparer       = (*transposedConv)(nil)
+	_ op.Producer       = (*transposedConv)(nil)
+	_ op.SampleSplitter = (*transposedConv)(nil)
+	_ op.Streamer       = (*transposedConv)(nil)
+)
+
 func attachTransposed(a *op.Attacher) op.Operator {
 	o := &transposedConv{convolution: attachConvolution(a), size: a.IntsParam("output_size")}
 	switch extra := a.Ints("output_padding"); {
@@ -115,11 +124,9 @@ func (o *transposedConv) Prepare(c *compute.Context, constants []*op.Tensor) (op
 	return &prepared, []int{inputFilter}
 }
 
-func (o *transposedConv) WeightBytes() int { return o.parts.bytes() }
-
-func (o *transposedConv) FLOPs(in, _ []*op.Tensor) float64 {
+func (o *transposedConv) Cost(in, _ []*op.Tensor) op.Cost {
 	shape, _ := o.filterShape(in)
-	return 2 * float64(in[inputMap].Len()) * float64(shape[1:].Len())
+	return op.Cost{FLOPs: 2 * float64(in[inputMap].Len()) * float64(shape[1:].Len()), WeightBytes: o.parts.bytes()}
 }
 
 func (o *transposedConv) ChannelsLast() (op.Layout, bool) {
@@ -149,7 +156,7 @@ func (o *transposedConv) Stream(in, out []*op.Tensor) *op.Stream {
 	s := o.spread(in, out)
 	return &op.Stream{
 		Reads: []func(lo, hi int) (int, int){s.reads},
-		Align: s.g.h.Stride, Cost: s.rowCost(), Resident: o.WeightBytes(),
+		Align: s.g.h.Stride, Cost: s.rowCost(), Resident: o.parts.bytes(),
 		Run: func(c *compute.Context, in []op.Band, out op.Band) { s.rows(c, in[inputMap], out) },
 	}
 }

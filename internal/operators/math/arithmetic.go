@@ -45,6 +45,14 @@ func init() {
 // binary is a pointwise operator of X and Y that has Paddle's axis attribute.
 type binary struct{ pointwise }
 
+var (
+	_ op.Describer      = (*binary)(nil)
+	_ op.LayoutChanger  = (*binary)(nil)
+	_ op.Overwriter     = (*binary)(nil)
+	_ op.SampleSplitter = (*binary)(nil)
+	_ op.Streamer       = (*binary)(nil)
+)
+
 func attachBinary(a *op.Attacher, table *routines) *binary {
 	o := &binary{attachPointwise(a, table, "X", "Y")}
 	if o.axis = a.Int("axis", strided.Trailing); o.axis < strided.Trailing {
@@ -67,11 +75,11 @@ func defineDivision(name string, table *routines) op.Definition {
 	}}
 }
 
-func (o *binary) Binary() (kernel.BinaryOp, int, bool) {
+func (o *binary) Meaning() op.Meaning {
 	if routine := o.routines[tensor.Float32]; routine != nil && routine.binary != nil {
-		return *routine.binary, o.axis, true
+		return op.Binary{Op: *routine.binary, Axis: o.axis}
 	}
-	return 0, o.axis, false
+	return op.Binary{Op: op.OtherBinary, Axis: o.axis}
 }
 
 func (o *binary) ChannelsLast() (op.Layout, bool) {

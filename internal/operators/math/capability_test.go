@@ -89,7 +89,7 @@ func TestGateStreamsWhole(t *testing.T) {
 }
 
 func TestChannelsLast(t *testing.T) {
-	withCapability(t, 2, 31, func(t *testing.T, c *compute.Context, able op.Spatial, u use, want *op.Tensor) bool {
+	withCapability(t, 2, 31, func(t *testing.T, c *compute.Context, able op.LayoutChanger, u use, want *op.Tensor) bool {
 		moved := func(x *op.Tensor) *op.Tensor {
 			s, y := x.Shape, x.Clone()
 			y.Set(x.DType, s[0], s[2], s[3], s[1])
@@ -114,26 +114,26 @@ func TestChannelsLast(t *testing.T) {
 }
 
 func TestActivationIsWhatRuns(t *testing.T) {
-	withCapability(t, 1, 7, func(t *testing.T, c *compute.Context, able op.Activator, u use, want *op.Tensor) bool {
-		activation, ok := able.Activation()
+	withCapability(t, 1, 7, func(t *testing.T, c *compute.Context, able op.Describer, u use, want *op.Tensor) bool {
+		activation, ok := able.Meaning().(op.Activation)
 		if !ok {
 			return false
 		}
 		x := floats(100)
 		got := run(t, c, u.operator(t), x)
-		c.Kernels.Activate(x.Float32s(), x.Float32s(), activation)
+		c.Kernels.Activate(x.Float32s(), x.Float32s(), kernel.Activation(activation))
 		return assert.Equal(t, x.Float32s(), got.Float32s(), u.name)
 	})
 }
 
 func TestBinaryNamesItsKernel(t *testing.T) {
 	x := floats(2)
-	operation, axis, ok := on("elementwise_div", attrs{"axis": 1}, x, x).operator(t).(op.Arithmetic).Binary()
-	assert.Equal(t, []any{kernel.Div, 1, true}, []any{operation, axis, ok})
-	for _, u := range []use{on("elementwise_mod", nil, x, x), on("equal", nil, x, x), on("sum", nil, x, x, x)} {
-		_, _, ok = u.operator(t).(op.Arithmetic).Binary()
-		assert.False(t, ok, u.name)
+	meaning := func(u use) op.Meaning { return u.operator(t).(op.Describer).Meaning() }
+	assert.Equal(t, op.Binary{Op: kernel.Div, Axis: 1}, meaning(on("elementwise_div", attrs{"axis": 1}, x, x)))
+	for _, u := range []use{on("elementwise_mod", nil, x, x), on("equal", nil, x, x)} {
+		assert.Equal(t, op.Binary{Op: op.OtherBinary, Axis: -1}, meaning(u), u.name)
 	}
+	assert.Nil(t, meaning(on("sum", nil, x, x, x)))
 }
 
 func TestOnlyIdentitiesAreViews(t *testing.T) {

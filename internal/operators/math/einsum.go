@@ -30,6 +30,8 @@ func init() {
 // einsum arranges its operands as stacks of matrices, multiplies those, and arranges the result.
 type einsum struct{ equation equation }
 
+var _ op.Costly = (*einsum)(nil)
+
 func (o *einsum) Infer(in, out []*op.Tensor) error {
 	l, err := o.equation.bind(in)
 	if err != nil {
@@ -111,7 +113,7 @@ func (l *labels) gather(c *compute.Context, in []*op.Tensor, k int, rows, cols r
 	return t
 }
 
-func (o *einsum) FLOPs(in, out []*op.Tensor) float64 {
+func (o *einsum) Cost(in, out []*op.Tensor) op.Cost {
 	l, _ := o.equation.bind(in)
-	return 2 * float64(out[0].Len()) * float64(l.size(depthRole))
+	return op.Cost{FLOPs: 2 * float64(out[0].Len()) * float64(l.size(depthRole))}
 }

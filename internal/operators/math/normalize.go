@@ -102,6 +102,12 @@ type normalizer struct {
 	adjust func(*compute.Context, slab)
 }
 
+var (
+	_ op.LayoutChanger  = (*normalizer)(nil)
+	_ op.Overwriter     = (*normalizer)(nil)
+	_ op.SampleSplitter = (*normalizer)(nil)
+)
+
 func attachNormalizer(a *op.Attacher, axis int, adjust func(*compute.Context, slab)) op.Operator {
 	a.Input("X")
 	a.Output("Out")

@@ -25,6 +25,13 @@ type pointwise struct {
 	check func(in []*op.Tensor, p params) error
 }
 
+var (
+	_ op.LayoutChanger  = (*pointwise)(nil)
+	_ op.Overwriter     = (*pointwise)(nil)
+	_ op.SampleSplitter = (*pointwise)(nil)
+	_ op.Streamer       = (*pointwise)(nil)
+)
+
 // attachPointwise attaches the operands' slots and Out.
 func attachPointwise(a *op.Attacher, table *routines, slots ...string) pointwise {
 	for _, slot := range slots {
@@ -188,11 +195,20 @@ type unary struct {
 	preserves bool
 }
 
-func (o *unary) Activation() (kernel.Activation, bool) {
+var (
+	_ op.Describer      = (*unary)(nil)
+	_ op.LayoutChanger  = (*unary)(nil)
+	_ op.Overwriter     = (*unary)(nil)
+	_ op.SampleSplitter = (*unary)(nil)
+	_ op.Streamer       = (*unary)(nil)
+	_ op.Viewer         = (*unary)(nil)
+)
+
+func (o *unary) Meaning() op.Meaning {
 	if o.activation == nil {
-		return kernel.Activation{}, false
+		return nil
 	}
-	return *o.activation, true
+	return op.Activation(*o.activation)
 }
 
 func (o *unary) IsView(in, out []*op.Tensor) bool { return o.preserves && in[0].DType == out[0].DType }

@@ -19,6 +19,13 @@ type prelu struct {
 	slopes slopes
 }
 
+var (
+	_ op.LayoutChanger  = (*prelu)(nil)
+	_ op.Overwriter     = (*prelu)(nil)
+	_ op.SampleSplitter = (*prelu)(nil)
+	_ op.Streamer       = (*prelu)(nil)
+)
+
 type slopes struct {
 	mode         string
 	channelsLast bool

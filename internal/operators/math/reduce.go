@@ -67,6 +67,11 @@ type reduction struct {
 	averages, exponentiates bool
 }
 
+var (
+	_ op.LayoutChanger  = (*reduction)(nil)
+	_ op.SampleSplitter = (*reduction)(nil)
+)
+
 func defineReduction(name string, types []tensor.DType, o reduction) op.Definition {
 	return op.Definition{Name: name, Types: types, Attach: o.attachDims}
 }

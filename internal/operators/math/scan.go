@@ -24,6 +24,11 @@ type scan struct {
 	multiplies, flatten, exclusive, reverse bool
 }
 
+var (
+	_ op.Overwriter     = (*scan)(nil)
+	_ op.SampleSplitter = (*scan)(nil)
+)
+
 func attachScan(a *op.Attacher, axis string, multiplies bool) op.Operator {
 	a.Input("X")
 	a.Output("Out")

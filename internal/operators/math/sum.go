@@ -18,6 +18,14 @@ func init() {
 // sum adds tensors of one shape, from the first to the last.
 type sum struct{ terms int }
 
+var (
+	_ op.Describer      = sum{}
+	_ op.LayoutChanger  = sum{}
+	_ op.Overwriter     = sum{}
+	_ op.SampleSplitter = sum{}
+	_ op.Viewer         = sum{}
+)
+
 func (sum) Infer(in, out []*op.Tensor) error {
 	for _, t := range in {
 		if !t.Shape.Equal(in[0].Shape) {
@@ -61,7 +69,12 @@ func (o sum) IsView(_, _ []*op.Tensor) bool { return o.terms == 1 }
 
 func (sum) MayOverwrite(int) bool { return true }
 
-func (o sum) Binary() (kernel.BinaryOp, int, bool) { return kernel.Add, strided.Trailing, o.terms == 2 }
+func (o sum) Meaning() op.Meaning {
+	if o.terms != 2 {
+		return nil
+	}
+	return op.Binary{Op: kernel.Add, Axis: strided.Trailing}
+}
 
 func (o sum) SplitInputs(_, out []*op.Tensor) []int {
 	if out[0].Rank() == 0 {

@@ -18,6 +18,8 @@ type affineGrid struct {
 	alignCorners bool
 }
 
+var _ op.SampleSplitter = (*affineGrid)(nil)
+
 const maxGridAxes = 3
 
 func attachAffineGrid(a *op.Attacher) op.Operator {

@@ -69,6 +69,15 @@ type channelAffine struct {
 	scale, shift []float32
 }
 
+var (
+	_ op.Describer      = (*channelAffine)(nil)
+	_ op.LayoutChanger  = (*channelAffine)(nil)
+	_ op.Overwriter     = (*channelAffine)(nil)
+	_ op.Preparer       = (*channelAffine)(nil)
+	_ op.SampleSplitter = (*channelAffine)(nil)
+	_ op.Streamer       = (*channelAffine)(nil)
+)
+
 func (o *channelAffine) Infer(in, out []*op.Tensor) error {
 	return inferPerChannel(o.layout, in, out)
 }
@@ -104,7 +113,9 @@ func runChannelAffine[T op.Float](c *compute.Context, o *channelAffine, in, out 
 	affineJob[T]{op.Data[T](out[0]), op.Data[T](in[0]), scale, shift, inner}.spread(c)
 }
 
-func (o *channelAffine) ChannelAffine(constants []*op.Tensor) (scale, shift []float32, channelsLast, ok bool) {
+func (o *channelAffine) Meaning() op.Meaning { return op.ChannelAffine(o.coefficients) }
+
+func (o *channelAffine) coefficients(constants []*op.Tensor) (scale, shift []float32, channelsLast, ok bool) {
 	channels := -1
 	for i := 1; i < len(constants); i++ {
 		switch t := constants[i]; {
@@ -122,7 +133,7 @@ func (o *channelAffine) ChannelAffine(constants []*op.Tensor) (scale, shift []fl
 
 func (o *channelAffine) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
 	prepared, ok := *o, false
-	if prepared.scale, prepared.shift, _, ok = o.ChannelAffine(constants); !ok {
+	if prepared.scale, prepared.shift, _, ok = o.coefficients(constants); !ok {
 		return nil, nil
 	}
 	c.MustClaim(2 * int64(len(memory.Bytes(prepared.scale))))

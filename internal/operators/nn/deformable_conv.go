@@ -29,6 +29,12 @@ type deformableConv struct {
 	filter op.Tensor
 }
 
+var (
+	_ op.Costly         = (*deformableConv)(nil)
+	_ op.Preparer       = (*deformableConv)(nil)
+	_ op.SampleSplitter = (*deformableConv)(nil)
+)
+
 const (
 	deformOffset = 1 + iota
 	deformMask
@@ -141,11 +147,9 @@ func (o *deformableConv) Prepare(c *compute.Context, constants []*op.Tensor) (op
 	return &prepared, []int{deformFilter}
 }
 
-func (o *deformableConv) FLOPs(in, out []*op.Tensor) float64 {
-	return 2 * float64(out[0].Len()) * float64(o.filterOf(in).Shape[1:].Len())
+func (o *deformableConv) Cost(in, out []*op.Tensor) op.Cost {
+	return op.Cost{FLOPs: 2 * float64(out[0].Len()) * float64(o.filterOf(in).Shape[1:].Len()), WeightBytes: len(memory.Bytes(o.packed))}
 }
-
-func (o *deformableConv) WeightBytes() int { return len(memory.Bytes(o.packed)) }
 
 var mapOffsetAndMask = []int{0, deformOffset, deformMask}
 

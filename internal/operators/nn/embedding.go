@@ -24,6 +24,8 @@ type embedding struct {
 	idsInColumn bool
 }
 
+var _ op.SampleSplitter = (*embedding)(nil)
+
 const noPadding = -1
 
 func (o embedding) attach(a *op.Attacher) op.Operator {

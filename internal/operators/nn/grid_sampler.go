@@ -22,6 +22,8 @@ type gridSampler struct {
 	alignCorners, clamp, mirror bool
 }
 
+var _ op.SampleSplitter = (*gridSampler)(nil)
+
 // pointsAtOnce keeps the taps and the interleaved results of a run of points in the cache.
 const pointsAtOnce = 256
 

@@ -23,6 +23,11 @@ type groupNorm struct {
 	acrossBatch bool
 }
 
+var (
+	_ op.Overwriter     = (*groupNorm)(nil)
+	_ op.SampleSplitter = (*groupNorm)(nil)
+)
+
 func attachGroupNorm(a *op.Attacher) op.Operator {
 	attachNormInputs(a)
 	a.Output("Y")

@@ -22,6 +22,11 @@ type layerNorm struct {
 	epsilon float64
 }
 
+var (
+	_ op.Overwriter     = (*layerNorm)(nil)
+	_ op.SampleSplitter = (*layerNorm)(nil)
+)
+
 func attachLayerNorm(a *op.Attacher) op.Operator {
 	attachNormInputs(a)
 	a.Output("Y")

@@ -20,6 +20,12 @@ type lrn struct {
 	k, alpha, beta float64
 }
 
+var (
+	_ op.Costly         = (*lrn)(nil)
+	_ op.LayoutChanger  = (*lrn)(nil)
+	_ op.SampleSplitter = (*lrn)(nil)
+)
+
 func attachLRN(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
@@ -54,7 +60,7 @@ func (o *lrn) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: &moved, Maps: firstInput}, !o.channelsLast
 }
 
-func (*lrn) Laborious() {}
+func (*lrn) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
 func (o *lrn) SplitInputs(in, out []*op.Tensor) []int { return firstInput }
 

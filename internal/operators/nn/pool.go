@@ -36,6 +36,14 @@ type pool struct {
 	sizeIsOutput, adaptive bool
 }
 
+var (
+	_ op.Costly         = (*pool)(nil)
+	_ op.Describer      = (*pool)(nil)
+	_ op.LayoutChanger  = (*pool)(nil)
+	_ op.SampleSplitter = (*pool)(nil)
+	_ op.Streamer       = (*pool)(nil)
+)
+
 func attachWindows(a *op.Attacher) *pool {
 	a.Input("X")
 	a.Output("Out")
@@ -192,11 +200,14 @@ func (o *pool) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: &moved, Maps: firstInput, Wanted: true}, !o.Attrs.ChannelsLast
 }
 
-func (*pool) Laborious() {}
+func (*pool) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
-func (o *pool) AveragesPixels() bool {
+func (o *pool) Meaning() op.Meaning {
 	size, fixed := o.size.Fixed()
-	return o.average && (o.global || o.adaptive && fixed && slices.Equal(size, []int{1, 1}))
+	if o.average && (o.global || o.adaptive && fixed && slices.Equal(size, []int{1, 1})) {
+		return op.PixelMean{}
+	}
+	return nil
 }
 
 func (o *pool) SplitInputs(in, out []*op.Tensor) []int { return firstInput }
@@ -217,6 +228,11 @@ func (o *pool) Stream(in, out []*op.Tensor) *op.Stream {
 // poolWithIndex also gives the place of each maximum in its plane. That ties it to one layout.
 type poolWithIndex struct{ pool *pool }
 
+var (
+	_ op.Costly         = (*poolWithIndex)(nil)
+	_ op.SampleSplitter = (*poolWithIndex)(nil)
+)
+
 func (o *poolWithIndex) Infer(in, out []*op.Tensor) error {
 	err := o.pool.Infer(in, out)
 	if err == nil && out[1] != nil {
@@ -229,6 +245,6 @@ func (o *poolWithIndex) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return o.pool.run(c, in, out[0], generic.Data[int32](out[1]))
 }
 
-func (*poolWithIndex) Laborious() {}
+func (*poolWithIndex) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
 func (o *poolWithIndex) SplitInputs(in, out []*op.Tensor) []int { return firstInput }

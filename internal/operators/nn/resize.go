@@ -59,6 +59,13 @@ type resize struct {
 	size        [3]int // depth, height, width
 }
 
+var (
+	_ op.LayoutChanger  = (*resize)(nil)
+	_ op.SampleSplitter = (*resize)(nil)
+	_ op.Streamer       = (*resize)(nil)
+	_ op.Viewer         = (*resize)(nil)
+)
+
 const resizeScale = 1 // the input that overrides the scale attribute
 
 // attachFirst attaches the operators without "_v2", whose one scale is 0 when it is not given.

@@ -14,6 +14,8 @@ func init() {
 // unfold lays out each window of a map as a column.
 type unfold struct{ h, w window.Axis }
 
+var _ op.SampleSplitter = (*unfold)(nil)
+
 func attachUnfold(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Y")

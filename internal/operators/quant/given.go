@@ -16,6 +16,13 @@ type given struct {
 	axis    int
 }
 
+var (
+	_ op.LayoutChanger  = given{}
+	_ op.Overwriter     = given{}
+	_ op.SampleSplitter = given{}
+	_ op.Streamer       = given{}
+)
+
 func attachGiven(a *op.Attacher, f formula, axis int, scale, out string) op.Operator {
 	a.Input("X")
 	a.Input(scale)

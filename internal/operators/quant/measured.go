@@ -14,6 +14,8 @@ type measured struct {
 	axis    int
 }
 
+var _ op.Overwriter = measured{}
+
 func attachMeasured(a *op.Attacher, f formula, axis int) op.Operator {
 	a.Input("X")
 	a.Output("Out")

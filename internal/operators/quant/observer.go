@@ -1,13 +1,18 @@
 package quant
 
 import (
-	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
 
 // observer stands where training gathered statistics. It passes its input on.
 type observer struct{}
+
+var (
+	_ op.Describer     = observer{}
+	_ op.LayoutChanger = observer{}
+	_ op.Viewer        = observer{}
+)
 
 func attachObserver(a *op.Attacher, out string) op.Operator {
 	a.Input("X")
@@ -27,7 +32,7 @@ func (observer) Run(c *compute.Context, in, out []*op.Tensor) error {
 
 func (observer) IsView(in, out []*op.Tensor) bool { return true }
 
-func (observer) Activation() (kernel.Activation, bool) { return kernel.Activation{}, true }
+func (observer) Meaning() op.Meaning { return op.Activation{} }
 
 func (o observer) ChannelsLast() (op.Layout, bool) {
 	return op.Layout{Operator: o, Maps: firstInput}, true

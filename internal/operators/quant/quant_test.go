@@ -67,7 +67,7 @@ func TestChannelsLastMovesTheAxis(t *testing.T) {
 	x, scale := optest.Random(2, 3, 4, 5), scales(5)
 	node, in, err := linear("dequantize_linear", x, scale, optest.Attrs{"quant_axis": 1}).Attach()
 	require.NoError(t, err)
-	layout, ok := node.Operator.(op.Spatial).ChannelsLast()
+	layout, ok := node.Operator.(op.LayoutChanger).ChannelsLast()
 	require.True(t, ok)
 	node.Operator = layout.Operator
 	out := optest.Headers(node)

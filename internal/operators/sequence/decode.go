@@ -65,6 +65,8 @@ func newDecodeJob[T op.Float](c *compute.Context, in []*op.Tensor, paths *op.Ten
 // crfDecoding gives the best tags or, with labels, 1 where they are those and 0 elsewhere.
 type crfDecoding struct{}
 
+var _ op.Costly = crfDecoding{}
+
 func attachCRFDecoding(a *op.Attacher) op.Operator {
 	a.Input("Emission")
 	a.Input("Transition")
@@ -105,7 +107,7 @@ func (crfDecoding) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return runCRFDecoding[float32](c, in, out)
 }
 
-func (crfDecoding) Laborious() {}
+func (crfDecoding) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
 func runCRFDecoding[T op.Float](c *compute.Context, in, out []*op.Tensor) error {
 	j, err := newDecodeJob[T](c, in, out[0])
@@ -131,6 +133,8 @@ type viterbiDecode struct {
 	// endTags is set if the last row of the transitions starts a path, and the one before stops it.
 	endTags bool
 }
+
+var _ op.Costly = viterbiDecode{}
 
 func attachViterbiDecode(a *op.Attacher) op.Operator {
 	a.Input("Input")
@@ -173,7 +177,7 @@ func (o viterbiDecode) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return runViterbiDecode[float32](c, o, in, out)
 }
 
-func (viterbiDecode) Laborious() {}
+func (viterbiDecode) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
 func runViterbiDecode[T op.Float](c *compute.Context, o viterbiDecode, in, out []*op.Tensor) error {
 	j, err := newDecodeJob[T](c, in, out[1])

@@ -27,6 +27,11 @@ type raggedRNN struct {
 	size   int
 }
 
+var (
+	_ op.Costly   = (*raggedRNN)(nil)
+	_ op.Preparer = (*raggedRNN)(nil)
+)
+
 // The inputs after Input.
 const (
 	raggedWeight = 1 + iota
@@ -140,8 +145,8 @@ func (o *raggedRNN) Prepare(c *compute.Context, constants []*op.Tensor) (op.Oper
 	return &prepared, []int{raggedWeight}
 }
 
-func (o *raggedRNN) FLOPs(in, out []*op.Tensor) float64 {
-	return 2 * float64(in[0].Len()) * float64(o.hiddenSize(in))
+func (o *raggedRNN) Cost(in, out []*op.Tensor) op.Cost {
+	return op.Cost{FLOPs: 2 * float64(in[0].Len()) * float64(o.hiddenSize(in))}
 }
 
 func (o *raggedRNN) Run(c *compute.Context, in, out []*op.Tensor) error {

@@ -29,6 +29,11 @@ type rnn struct {
 	features int
 }
 
+var (
+	_ op.Costly   = (*rnn)(nil)
+	_ op.Preparer = (*rnn)(nil)
+)
+
 const rnnLengths = 1 // the input SequenceLength
 
 var rnnModes = map[string]cellForm{
@@ -152,12 +157,12 @@ func (o *rnn) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, 
 	return &prepared, released
 }
 
-func (o *rnn) FLOPs(in, out []*op.Tensor) float64 {
+func (o *rnn) Cost(in, out []*op.Tensor) op.Cost {
 	depths := 0
 	for i := range 2 * o.units() {
 		depths += o.depth(i, in[0].Shape[2])
 	}
-	return 2 * float64(in[0].Shape[:2].Len()) * float64(depths) * float64(o.width())
+	return op.Cost{FLOPs: 2 * float64(in[0].Shape[:2].Len()) * float64(depths) * float64(o.width())}
 }
 
 func (o *rnn) Run(c *compute.Context, in, out []*op.Tensor) error {

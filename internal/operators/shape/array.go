@@ -102,6 +102,8 @@ func (p createArray) Run(_ *compute.Context, _, out []*op.Tensor) error {
 
 type writeToArray struct{ onArrays }
 
+var _ op.ListReader = writeToArray{}
+
 func attachWriteToArray(a *op.Attacher) op.Operator {
 	a.OptionalInput("Array")
 	a.Input("I")
@@ -155,6 +157,8 @@ func itemsAndIndex(in []*op.Tensor) ([]*op.Tensor, int, error) {
 
 type readFromArray struct{ onArrays }
 
+var _ op.ListReader = readFromArray{}
+
 func attachReadFromArray(a *op.Attacher) op.Operator {
 	a.OptionalInput("X")
 	a.Input("I")
@@ -176,6 +180,8 @@ func (readFromArray) Run(c *compute.Context, in, out []*op.Tensor) error {
 }
 
 type arrayLength struct{ onArrays }
+
+var _ op.ListReader = arrayLength{}
 
 func attachArrayLength(a *op.Attacher) op.Operator {
 	a.OptionalInput("X")
@@ -200,6 +206,8 @@ type arrayToTensor struct {
 	axis   int
 	stacks bool
 }
+
+var _ op.ListReader = (*arrayToTensor)(nil)
 
 func attachArrayToTensor(a *op.Attacher) op.Operator {
 	a.OptionalInput("X")

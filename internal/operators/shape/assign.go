@@ -3,7 +3,6 @@ package shape
 import (
 	"fmt"
 
-	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
@@ -17,6 +16,14 @@ func init() {
 }
 
 type assign struct{ view }
+
+var (
+	_ op.Describer      = assign{}
+	_ op.LayoutChanger  = assign{}
+	_ op.ListReader     = assign{}
+	_ op.SampleSplitter = assign{}
+	_ op.Viewer         = assign{}
+)
 
 func attachAssign(a *op.Attacher) op.Operator {
 	a.Input("X")
@@ -37,7 +44,7 @@ func (assign) IsView(in, _ []*op.Tensor) bool { return !in[0].List }
 
 func (assign) ChannelsLast() (op.Layout, bool) { return mapLayout(assign{}) }
 
-func (assign) Activation() (kernel.Activation, bool) { return kernel.Activation{}, true }
+func (assign) Meaning() op.Meaning { return op.Activation{} }
 
 // inferCopy and runCopy make out equal to x, which is a tensor or an array.
 func inferCopy(out, x *op.Tensor) error {
@@ -58,6 +65,8 @@ func runCopy(c *compute.Context, out, x *op.Tensor) {
 
 // selectInput copies the input that its mask names. The others may be unset.
 type selectInput struct{}
+
+var _ op.ListReader = selectInput{}
 
 func attachSelectInput(a *op.Attacher) op.Operator {
 	a.Input("Mask")

@@ -24,6 +24,13 @@ type concat struct {
 	inputs []int
 }
 
+var (
+	_ op.LayoutChanger  = (*concat)(nil)
+	_ op.SampleSplitter = (*concat)(nil)
+	_ op.Streamer       = (*concat)(nil)
+	_ op.Viewer         = (*concat)(nil)
+)
+
 func attachConcat(a *op.Attacher) op.Operator {
 	inputs := indices(a.Inputs("X"))
 	a.Output("Out")
@@ -144,6 +151,11 @@ type stack struct {
 	axis   int
 	inputs []int
 }
+
+var (
+	_ op.SampleSplitter = (*stack)(nil)
+	_ op.Viewer         = (*stack)(nil)
+)
 
 func attachStack(a *op.Attacher) op.Operator {
 	inputs := indices(a.Inputs("X"))

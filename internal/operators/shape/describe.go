@@ -33,6 +33,8 @@ type dimensions struct {
 	dtype tensor.DType
 }
 
+var _ op.ShapeReader = dimensions{}
+
 func (d dimensions) Infer(in, out []*op.Tensor) error {
 	out[0].Set(d.dtype, in[0].Rank())
 	return nil
@@ -47,6 +49,8 @@ func (dimensions) Run(_ *compute.Context, in, out []*op.Tensor) error {
 
 type elementCount struct{ shapeOnly }
 
+var _ op.ShapeReader = elementCount{}
+
 func (elementCount) Infer(_, out []*op.Tensor) error {
 	out[0].Set(tensor.Int64)
 	return nil
@@ -58,6 +62,8 @@ func (elementCount) Run(_ *compute.Context, in, out []*op.Tensor) error {
 }
 
 type isEmpty struct{ shapeOnly }
+
+var _ op.ShapeReader = isEmpty{}
 
 func (isEmpty) Infer(_, out []*op.Tensor) error {
 	out[0].Set(tensor.Bool)

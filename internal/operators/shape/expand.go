@@ -61,6 +61,11 @@ type tile struct {
 	times op.IntsParam
 }
 
+var (
+	_ op.SampleSplitter = (*tile)(nil)
+	_ op.Viewer         = (*tile)(nil)
+)
+
 func tiler(attribute string, slots ...string) func(*op.Attacher) op.Operator {
 	return func(a *op.Attacher) op.Operator {
 		a.Input("X")
@@ -89,6 +94,12 @@ func (t *tile) Infer(in, out []*op.Tensor) error {
 // tileAs tiles its first input to the shape of its second.
 type tileAs struct{ repeater }
 
+var (
+	_ op.SampleSplitter = tileAs{}
+	_ op.ShapeReader    = tileAs{}
+	_ op.Viewer         = tileAs{}
+)
+
 func attachTileAs(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Input("target_tensor")
@@ -116,6 +127,11 @@ type expand struct {
 	repeater
 	shape op.IntsParam
 }
+
+var (
+	_ op.SampleSplitter = (*expand)(nil)
+	_ op.Viewer         = (*expand)(nil)
+)
 
 func attachExpand(a *op.Attacher) op.Operator {
 	a.Input("X")
@@ -155,6 +171,12 @@ type expandAs struct {
 	repeater
 	shape []int
 }
+
+var (
+	_ op.SampleSplitter = (*expandAs)(nil)
+	_ op.ShapeReader    = (*expandAs)(nil)
+	_ op.Viewer         = (*expandAs)(nil)
+)
 
 func attachExpandAs(a *op.Attacher) op.Operator {
 	a.Input("X")

@@ -76,6 +76,8 @@ type fillLike struct {
 	dtype tensor.DType
 }
 
+var _ op.ShapeReader = (*fillLike)(nil)
+
 func attachFillLike(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")

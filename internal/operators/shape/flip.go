@@ -19,6 +19,11 @@ type flip struct {
 	channelsLast bool
 }
 
+var (
+	_ op.LayoutChanger  = (*flip)(nil)
+	_ op.SampleSplitter = (*flip)(nil)
+)
+
 // axisAttribute returns the name of the list of axes, which was "dims" in Paddle 1.8.
 func axisAttribute(a *op.Attacher) string {
 	if a.Has("dims") && !a.Has("axis") {
@@ -75,6 +80,8 @@ type roll struct {
 	shifts op.IntsParam
 	axes   []int
 }
+
+var _ op.SampleSplitter = (*roll)(nil)
 
 func attachRoll(a *op.Attacher) op.Operator {
 	a.Input("X")

@@ -27,6 +27,12 @@ type pad struct {
 	channelsLast bool
 }
 
+var (
+	_ op.LayoutChanger  = (*pad)(nil)
+	_ op.SampleSplitter = (*pad)(nil)
+	_ op.Viewer         = (*pad)(nil)
+)
+
 var borderModes = map[string]borderMode{
 	"constant": constantBorder, "reflect": reflectBorder, "circular": circularBorder,
 	"replicate": replicateBorder, "edge": replicateBorder,

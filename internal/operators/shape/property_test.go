@@ -253,13 +253,13 @@ func sample(x *op.Tensor, i int) *op.Tensor {
 }
 
 func (r trial) bySample() {
-	batcher, ok := r.node.Operator.(op.Batcher)
-	if !ok || op.AllEmpty(r.want) || batcher.SplitInputs(r.in, r.want) == nil {
+	splitter, ok := r.node.Operator.(op.SampleSplitter)
+	if !ok || op.AllEmpty(r.want) || splitter.SplitInputs(r.in, r.want) == nil {
 		return
 	}
 	for i := range r.want[0].Shape[0] {
 		in, out := slices.Clone(r.in), make([]*op.Tensor, len(r.want))
-		for _, input := range batcher.SplitInputs(r.in, r.want) {
+		for _, input := range splitter.SplitInputs(r.in, r.want) {
 			in[input] = sample(in[input], i)
 		}
 		for k, want := range r.want {
@@ -274,7 +274,7 @@ func (r trial) bySample() {
 }
 
 func (r trial) channelsLast() {
-	spatial, ok := r.node.Operator.(op.Spatial)
+	spatial, ok := r.node.Operator.(op.LayoutChanger)
 	if !ok || r.in[0].Rank() != 4 {
 		return
 	}

@@ -40,6 +40,11 @@ type reshape struct {
 	shape op.IntsParam
 }
 
+var (
+	_ op.SampleSplitter = (*reshape)(nil)
+	_ op.Viewer         = (*reshape)(nil)
+)
+
 func attachReshape(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
@@ -99,6 +104,11 @@ type squeeze struct {
 	axes op.IntsParam
 }
 
+var (
+	_ op.SampleSplitter = (*squeeze)(nil)
+	_ op.Viewer         = (*squeeze)(nil)
+)
+
 func attachSqueeze(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
@@ -131,6 +141,11 @@ type unsqueeze struct {
 	view
 	axes op.IntsParam
 }
+
+var (
+	_ op.SampleSplitter = (*unsqueeze)(nil)
+	_ op.Viewer         = (*unsqueeze)(nil)
+)
 
 func attachUnsqueeze(a *op.Attacher) op.Operator {
 	a.Input("X")

@@ -25,6 +25,8 @@ type setValue struct {
 	shape  tensor.Shape
 }
 
+var _ op.Overwriter = (*setValue)(nil)
+
 func attachSetValue(a *op.Attacher) op.Operator {
 	a.Input("Input")
 	a.OptionalInput("ValueTensor")

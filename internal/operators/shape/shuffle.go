@@ -79,6 +79,12 @@ func (s shuffle) layout(moved op.Operator) (op.Layout, bool) {
 
 type pixelShuffle struct{ shuffle }
 
+var (
+	_ op.LayoutChanger  = pixelShuffle{}
+	_ op.SampleSplitter = pixelShuffle{}
+	_ op.Viewer         = pixelShuffle{}
+)
+
 func (s pixelShuffle) Infer(in, out []*op.Tensor) error {
 	if err := checkMap(in[0]); err != nil {
 		return err
@@ -107,6 +113,12 @@ func (s pixelShuffle) ChannelsLast() (op.Layout, bool) {
 }
 
 type pixelUnshuffle struct{ shuffle }
+
+var (
+	_ op.LayoutChanger  = pixelUnshuffle{}
+	_ op.SampleSplitter = pixelUnshuffle{}
+	_ op.Viewer         = pixelUnshuffle{}
+)
 
 func (s pixelUnshuffle) Infer(in, out []*op.Tensor) error {
 	if err := checkMap(in[0]); err != nil {
@@ -137,6 +149,12 @@ func (s pixelUnshuffle) ChannelsLast() (op.Layout, bool) {
 
 // channelShuffle takes a channel from each of its groups in turn.
 type channelShuffle struct{ shuffle }
+
+var (
+	_ op.LayoutChanger  = channelShuffle{}
+	_ op.SampleSplitter = channelShuffle{}
+	_ op.Viewer         = channelShuffle{}
+)
 
 func (s channelShuffle) Infer(in, out []*op.Tensor) error {
 	if err := checkMap(in[0]); err != nil {

@@ -23,6 +23,13 @@ type slice struct {
 	leastRank int
 }
 
+var (
+	_ op.LayoutChanger  = (*slice)(nil)
+	_ op.ListReader     = (*slice)(nil)
+	_ op.SampleSplitter = (*slice)(nil)
+	_ op.Viewer         = (*slice)(nil)
+)
+
 func attachSlice(a *op.Attacher) *slice {
 	a.Input("Input")
 	a.Output("Out")
@@ -112,6 +119,8 @@ func (s *slice) ChannelsLast() (op.Layout, bool) {
 }
 
 type crop struct{ shape, offsets op.IntsParam }
+
+var _ op.Viewer = (*crop)(nil)
 
 func attachCrop(a *op.Attacher) op.Operator {
 	a.Input("X")

@@ -19,6 +19,12 @@ type split struct {
 	sections op.IntsParam
 }
 
+var (
+	_ op.LayoutChanger  = (*split)(nil)
+	_ op.SampleSplitter = (*split)(nil)
+	_ op.Viewer         = (*split)(nil)
+)
+
 func attachSplit(a *op.Attacher) op.Operator {
 	a.Input("X")
 	count := a.Outputs("Out").Len()
@@ -114,6 +120,11 @@ type unstack struct {
 	axis     int
 	keepsLoD bool
 }
+
+var (
+	_ op.SampleSplitter = unstack{}
+	_ op.Viewer         = unstack{}
+)
 
 func unstacker(slot string, keepsLoD bool) func(*op.Attacher) op.Operator {
 	return func(a *op.Attacher) op.Operator {

@@ -19,6 +19,8 @@ type temporalShift struct {
 	channelAxis int
 }
 
+var _ op.LayoutChanger = temporalShift{}
+
 func attachTemporalShift(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")

@@ -15,6 +15,12 @@ func init() {
 
 type transpose struct{ perm []int }
 
+var (
+	_ op.Describer      = (*transpose)(nil)
+	_ op.SampleSplitter = (*transpose)(nil)
+	_ op.Viewer         = (*transpose)(nil)
+)
+
 func attachTranspose(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
@@ -63,7 +69,7 @@ func (t *transpose) IsView(in, _ []*op.Tensor) bool {
 	return true
 }
 
-func (t *transpose) Permutation() []int { return t.perm }
+func (t *transpose) Meaning() op.Meaning { return op.Permutation(t.perm) }
 
 func (t *transpose) SplitInputs(_, _ []*op.Tensor) []int {
 	return firstInputIf(len(t.perm) > 0 && t.perm[0] == 0)

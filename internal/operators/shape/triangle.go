@@ -60,6 +60,11 @@ type triangle struct {
 	lower    bool
 }
 
+var (
+	_ op.Overwriter     = triangle{}
+	_ op.SampleSplitter = triangle{}
+)
+
 func attachTriangle(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")

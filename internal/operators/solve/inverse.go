@@ -24,6 +24,8 @@ var errSingular = errors.New("the matrix is singular")
 // pivoting. Unlike gonum's inverse, it starts no goroutine and allocates nothing.
 type matrixInverse struct{}
 
+var _ op.Costly = matrixInverse{}
+
 func (matrixInverse) Infer(in, out []*op.Tensor) error {
 	shape, rank := in[0].Shape, in[0].Rank()
 	if rank < 2 || shape[rank-1] != shape[rank-2] {
@@ -41,7 +43,7 @@ func (matrixInverse) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return invert(c, out[0].Float32s(), in[0].Float32s(), n)
 }
 
-func (matrixInverse) Laborious() {}
+func (matrixInverse) Cost(_, _ []*op.Tensor) op.Cost { return op.Cost{Uncounted: true} }
 
 func invert[T op.Float](c *compute.Context, dst, src []T, n int) error {
 	augmented := compute.Scratch[float64](c, 2*n*n)

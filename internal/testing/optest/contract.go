@@ -123,12 +123,12 @@ func sampleOf(t *op.Tensor, i int) *op.Tensor {
 
 // sample returns the inputs and outputs for one sample, or nil if the node cannot be split.
 func (k *checker) sample(out []*op.Tensor, i int) (inputs, outputs []*op.Tensor) {
-	batcher, ok := k.node.Operator.(op.Batcher)
-	if !ok || batcher.SplitInputs(k.in, out) == nil {
+	splitter, ok := k.node.Operator.(op.SampleSplitter)
+	if !ok || splitter.SplitInputs(k.in, out) == nil {
 		return nil, nil
 	}
 	inputs = slices.Clone(k.in)
-	for _, input := range batcher.SplitInputs(k.in, out) {
+	for _, input := range splitter.SplitInputs(k.in, out) {
 		inputs[input] = sampleOf(inputs[input], i)
 	}
 	for _, y := range out {

@@ -1,0 +1,67 @@
+package op
+
+import "github.com/tholepin/thole/internal/kernel"
+
+// Describer is an operator that can say what it computes. The passes match their patterns by that,
+// so they serve every operator and every format that has the meaning.
+type Describer interface {
+	// Meaning returns nil if the attributes give the operator none of those in this file.
+	Meaning() Meaning
+}
+
+// Meaning is what an operator makes of float32 inputs.
+type Meaning interface{ meaning() }
+
+// MeaningOf returns the meaning of a node's operator if that is an M. The node may be nil.
+func MeaningOf[M Meaning](node *Node) (meaning M, ok bool) {
+	if node == nil {
+		return meaning, false
+	}
+	if describer, describes := node.Operator.(Describer); describes {
+		meaning, ok = describer.Meaning().(M)
+	}
+	return meaning, ok
+}
+
+// Activation is a kernel's activation of the only input. Scaling by a constant is one, and so is a copy.
+type Activation kernel.Activation
+
+// Binary combines two inputs element by element, with broadcasting. Its channels-last form is only
+// ever given operands of equal rank.
+type Binary struct {
+	// Op is OtherBinary if no kernel does the operation.
+	Op kernel.BinaryOp
+	// Axis is Paddle's attribute.
+	Axis int
+}
+
+// OtherBinary is the operation of a comparison, a remainder and the like.
+const OtherBinary kernel.BinaryOp = -1
+
+// ChannelAffine scales and shifts each channel of the first input. It gets nil for each input that is
+// not a constant. The channel axis is 1, or the last if channelsLast is set.
+type ChannelAffine func(constants []*Tensor) (scale, shift []float32, channelsLast, ok bool)
+
+// PixelMean is the mean of each channel of a map, as a map of one pixel.
+type PixelMean struct{}
+
+// Permutation reorders the axes of the first input. It has, for each axis of the output, the axis of
+// the input; none is negative.
+type Permutation []int
+
+// Product multiplies two stacks of matrices, and the result by Alpha.
+type Product struct {
+	TransposeX, TransposeY bool
+	Alpha                  float64
+}
+
+// Softmax normalises the lines along Axis, which may count from the end.
+type Softmax struct{ Axis int }
+
+func (Activation) meaning()    {}
+func (Binary) meaning()        {}
+func (ChannelAffine) meaning() {}
+func (PixelMean) meaning()     {}
+func (Permutation) meaning()   {}
+func (Product) meaning()       {}
+func (Softmax) meaning()       {}
