@@ -4,6 +4,8 @@ import hashlib
 import json
 import shutil
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -12,10 +14,11 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from scripts.ocr import words
+from scripts.ocr import forms, words
 from scripts.ocr.common import BUILD, Line
 
 COUNT = 100
+FORM_COUNT = 12  # receipts, and as many tables
 
 # A receipt, a label, a card, screens, and A5 and A4 at 100 and 150 dots an inch.
 SIZES = [
@@ -47,27 +50,54 @@ COLOURS = [
     ((25, 30, 40), (235, 235, 225)),
     ((170, 30, 35), (255, 240, 160)),
 ]
+LIGHT_PAPERS = 6
 
 
 def pages() -> dict[Path, list[Line]]:
-    """Returns each page's file and its true lines. They are rendered anew when the scripts have changed."""
-    version = hashlib.sha256(Path(__file__).read_bytes() + Path(words.__file__).read_bytes()).hexdigest()
-    folder, index = BUILD / "pages", BUILD / "pages.json"
+    """Returns the file and the true lines of each page of prose."""
+    return rendered("pages", prose, COUNT)
+
+
+def receipts() -> dict[Path, list[Line]]:
+    return rendered("receipts", partial(form, forms.receipt), FORM_COUNT)
+
+
+def tables() -> dict[Path, list[Line]]:
+    return rendered("tables", partial(form, forms.table), FORM_COUNT)
+
+
+def rendered(kind: str, make: Callable[[Random, int], forms.Sheet], count: int) -> dict[Path, list[Line]]:
+    """Renders the pages anew when the scripts have changed."""
+    scripts = (__file__, words.__file__, forms.__file__)
+    version = hashlib.sha256(b"".join(Path(script).read_bytes() for script in scripts)).hexdigest()
+    folder, index = BUILD / kind, BUILD / f"{kind}.json"
     if not (folder.exists() and index.exists() and json.loads(index.read_text())["version"] == version):
-        if not CHINESE_FONT.exists():
-            sys.exit(f"{CHINESE_FONT} is missing: install the package fonts-wqy-microhei")
         index.unlink(missing_ok=True)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        index.write_text(json.dumps({"version": version, "pages": dict(render(n, folder) for n in range(COUNT))}))
+        made = dict(render(make, seed, folder) for seed in range(count))
+        index.write_text(json.dumps({"version": version, "pages": made}))
     return {folder / name: lines for name, lines in json.loads(index.read_text())["pages"].items()}
 
 
-def render(seed: int, folder: Path) -> tuple[str, list[Line]]:
-    random = Random(seed)
+def prose(random: Random, seed: int) -> forms.Sheet:
+    if not CHINESE_FONT.exists():
+        sys.exit(f"{CHINESE_FONT} is missing: install the package fonts-wqy-microhei")
     paper, ink = random.choice(COLOURS)
     page = Image.new("RGB", SIZES[seed % len(SIZES)], paper)
-    lines = typeset(random, page, ink, chinese=seed % 4 == 3)
+    return forms.Sheet(page, ink, typeset(random, page, ink, chinese=seed % 4 == 3))
+
+
+def form(
+    fill: Callable[[Random, Path, forms.Colour, forms.Colour], forms.Sheet], random: Random, _: int
+) -> forms.Sheet:
+    return fill(random, random.choice(LATIN_FONTS), *random.choice(COLOURS[:LIGHT_PAPERS]))
+
+
+def render(make: Callable[[Random, int], forms.Sheet], seed: int, folder: Path) -> tuple[str, list[Line]]:
+    random = Random(seed)
+    sheet = make(random, seed)
+    page, lines = sheet.page, sheet.lines
     pixels = np.asarray(page)
     if random.random() < 0.6:
         pixels = skew(random, pixels, lines)
@@ -134,5 +164,5 @@ def wear(random: Random, pixels: np.ndarray) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    rendered = pages()
-    print(f"{len(rendered)} pages of {sum(map(len, rendered.values()))} lines are in {next(iter(rendered)).parent}")
+    for truth in receipts(), tables(), pages():
+        print(f"{len(truth)} pages of {sum(map(len, truth.values()))} lines are in {next(iter(truth)).parent}")

@@ -38,6 +38,24 @@ def figures(random: Random) -> str:
     return random.choice(forms) + " "
 
 
+def goods(random: Random) -> str:
+    forms = [random.choice(ENGLISH).upper(), random.choice(ENGLISH).capitalize(), f"{random.randrange(1, 20) * 50}g"]
+    return random.choices(forms, [6, 3, 1])[0] + " "
+
+
+def price(random: Random) -> str:
+    return f"{10 ** random.uniform(-0.5, 3):.2f}"
+
+
+def count(random: Random) -> str:
+    return str(int(10 ** random.uniform(0, 3)))
+
+
+def moment(random: Random) -> str:
+    number = random.randrange
+    return f"{number(1, 29):02}/{number(1, 13):02}/{number(1990, 2040)} {number(24):02}:{number(60):02}"
+
+
 def chinese(random: Random) -> str:
     word = random.choice(CHINESE)
     return random.choices([word, word + "\N{FULLWIDTH COMMA}", str(random.randrange(500)) + "号"], [14, 2, 1])[0]
