@@ -19,14 +19,14 @@ func BenchmarkStages(b *testing.B) {
 	config := english(b)
 	config.Det.Path = cmp.Or(os.Getenv("THOLE_OCR_DET"), config.Det.Path)
 	config.Rec.Path = cmp.Or(os.Getenv("THOLE_OCR_REC"), config.Rec.Path)
-	ctx, reader, d := b.Context(), open(b, config), new(desk)
+	ctx, reader, w := b.Context(), open(b, config), new(workspace)
 	file := contents(b, testenv.Shared(b, "images", "254.jpg"))
 	picture, err := raster.From(photo(b, "254.jpg"))
 	require.NoError(b, err)
 	size := reader.detector.sizing.of(picture.Bounds().Size())
-	probabilities, err := reader.detector.survey(ctx, new(desk), picture, size)
+	probabilities, err := reader.detector.survey(ctx, new(workspace), picture, size)
 	require.NoError(b, err)
-	boxes := d.boxes.Find(probabilities, reader.detector.settings, picture.Bounds().Size())
+	boxes := w.boxes.Find(probabilities, reader.detector.settings, picture.Bounds().Size())
 
 	stage := func(name string, run func() error) {
 		b.Run(name, func(b *testing.B) {
@@ -45,24 +45,24 @@ func BenchmarkStages(b *testing.B) {
 		return err
 	})
 	stage("detect", func() error {
-		_, err := reader.detector.survey(ctx, d, picture, size)
+		_, err := reader.detector.survey(ctx, w, picture, size)
 		return err
 	})
 	stage("boxes", func() error {
-		d.boxes.Find(probabilities, reader.detector.settings, image.Pt(picture.Width, picture.Height))
+		w.boxes.Find(probabilities, reader.detector.settings, image.Pt(picture.Width, picture.Height))
 		return nil
 	})
 	stage("cut", func() error {
 		for _, box := range boxes {
-			if _, err := cut(ctx, d, picture, box); err != nil {
+			if _, err := cut(ctx, w, picture, box); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	stage("lines", func() error {
-		return reader.serve(ctx, func(d *desk) error {
-			_, err := reader.readBoxes(ctx, d, picture, boxes)
+		return reader.gate.Serve(ctx, func(w *workspace) error {
+			_, err := reader.readBoxes(ctx, w, picture, boxes)
 			return err
 		})
 	})

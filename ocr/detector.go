@@ -38,26 +38,26 @@ func newDetector(ctx context.Context, n *network, config *Config) (*detector, er
 	if det.sizing.fixed.X > 0 {
 		trial = det.sizing.of(trial)
 	}
-	_, err := det.survey(ctx, new(desk), raster.New(1, 1), trial)
+	_, err := det.survey(ctx, new(workspace), raster.New(1, 1), trial)
 	return det, err
 }
 
 // find returns the boxes of a picture's lines, in reading order.
-func (det *detector) find(ctx context.Context, d *desk, picture *raster.RGB) (boxes []textbox.Box, err error) {
+func (det *detector) find(ctx context.Context, w *workspace, picture *raster.RGB) (boxes []textbox.Box, err error) {
 	var probabilities contour.Map
 	settings := det.settings
 	size, place := det.sizing.frame(picture.Bounds().Size())
 	if tiles := tilesOf(size); len(tiles) == 1 && place.Size() == size {
-		probabilities, err = det.survey(ctx, d, picture, size)
+		probabilities, err = det.survey(ctx, w, picture, size)
 	} else {
-		probabilities, err = det.surveyTiles(ctx, d, picture, size, place, tiles)
+		probabilities, err = det.surveyTiles(ctx, w, picture, size, place, tiles)
 		settings.MaxCandidates = min(settings.MaxCandidates, size.X*size.Y/len(tiles)) * len(tiles)
 	}
 	if err != nil {
 		return nil, err
 	}
 	err = raster.Do(ctx, 1, func(*compute.Context) error {
-		boxes = d.boxes.Find(probabilities, settings, picture.Bounds().Size())
+		boxes = w.boxes.Find(probabilities, settings, picture.Bounds().Size())
 		textbox.Sort(boxes)
 		return nil
 	})
@@ -65,9 +65,9 @@ func (det *detector) find(ctx context.Context, d *desk, picture *raster.RGB) (bo
 }
 
 // survey returns the probability of text at each pixel of the picture, stretched to a size.
-func (det *detector) survey(ctx context.Context, d *desk, picture *raster.RGB, size image.Point) (contour.Map, error) {
+func (det *detector) survey(ctx context.Context, w *workspace, picture *raster.RGB, size image.Point) (contour.Map, error) {
 	want := tensor.Shape{1, 1, size.Y, size.X}
-	shape, values, err := det.run(ctx, d, picture, size, size.X, want...)
+	shape, values, err := det.run(ctx, w, picture, size, size.X, want...)
 	if err == nil && !shape.Equal(want) {
 		err = det.wrongOutput(shape)
 	}
@@ -76,9 +76,9 @@ func (det *detector) survey(ctx context.Context, d *desk, picture *raster.RGB, s
 
 // surveyTiles is survey a part at a time, of a picture at a place in the input. The parts make one
 // map of that place, so a line may cross them.
-func (det *detector) surveyTiles(ctx context.Context, d *desk, picture *raster.RGB, size image.Point, place image.Rectangle, tiles []tile) (contour.Map, error) {
+func (det *detector) surveyTiles(ctx context.Context, w *workspace, picture *raster.RGB, size image.Point, place image.Rectangle, tiles []tile) (contour.Map, error) {
 	whole := contour.Map{Values: make([]float32, place.Dx()*place.Dy()), Width: place.Dx(), Height: place.Dy()}
-	scaled := &d.crops[0]
+	scaled := &w.crops[0]
 	err := raster.Do(ctx, det.threads, func(c *compute.Context) error {
 		scaled.Reset(size.X, size.Y)
 		raster.Resize(c, scaled.Sub(place), picture, det.filter)
@@ -91,7 +91,7 @@ func (det *detector) surveyTiles(ctx context.Context, d *desk, picture *raster.R
 		return whole, err
 	}
 	for _, t := range tiles {
-		part, err := det.survey(ctx, d, scaled.Sub(t.seen), t.seen.Size())
+		part, err := det.survey(ctx, w, scaled.Sub(t.seen), t.seen.Size())
 		if err != nil {
 			return whole, err
 		}

@@ -18,28 +18,28 @@ import (
 const columnAspect = 1.5
 
 // readFound reads the lines that the detector finds.
-func (r *Reader) readFound(ctx context.Context, d *desk, picture *raster.RGB) ([]Line, error) {
-	boxes, err := r.detector.find(ctx, d, picture)
+func (r *Reader) readFound(ctx context.Context, w *workspace, picture *raster.RGB) ([]Line, error) {
+	boxes, err := r.detector.find(ctx, w, picture)
 	if err != nil {
 		return nil, err
 	}
-	return r.readBoxes(ctx, d, picture, boxes)
+	return r.readBoxes(ctx, w, picture, boxes)
 }
 
 // readBoxes reads the lines in parallel, and keeps their order.
-func (r *Reader) readBoxes(ctx context.Context, d *desk, picture *raster.RGB, boxes []textbox.Box) ([]Line, error) {
+func (r *Reader) readBoxes(ctx context.Context, w *workspace, picture *raster.RGB, boxes []textbox.Box) ([]Line, error) {
 	lines, queue := make([]Line, len(boxes)), make([]*Line, len(boxes))
 	for i, box := range boxes {
 		lines[i].Box, queue[i] = box, &lines[i]
 	}
 	// With the widest first, the threads finish together.
 	slices.SortFunc(queue, func(a, b *Line) int { return cmp.Compare(elongation(cropSize(b.Box)), elongation(cropSize(a.Box))) })
-	err := r.desks.share(ctx, d, len(queue), r.threads, func(ctx context.Context, d *desk, i int) error {
-		crop, err := cut(ctx, d, picture, queue[i].Box)
+	err := r.gate.Share(ctx, w, len(queue), r.threads, func(ctx context.Context, w *workspace, i int) error {
+		crop, err := cut(ctx, w, picture, queue[i].Box)
 		if err != nil {
 			return err
 		}
-		return r.readCrop(ctx, d, crop, queue[i])
+		return r.readCrop(ctx, w, crop, queue[i])
 	})
 	if err != nil {
 		return nil, err
@@ -48,9 +48,9 @@ func (r *Reader) readBoxes(ctx context.Context, d *desk, picture *raster.RGB, bo
 }
 
 // readWhole reads a picture as one line.
-func (r *Reader) readWhole(ctx context.Context, d *desk, picture *raster.RGB) ([]Line, error) {
+func (r *Reader) readWhole(ctx context.Context, w *workspace, picture *raster.RGB) ([]Line, error) {
 	lines := []Line{{Box: textbox.Box{{}, {X: picture.Width}, {X: picture.Width, Y: picture.Height}, {Y: picture.Height}}}}
-	if err := r.readCrop(ctx, d, picture, &lines[0]); err != nil {
+	if err := r.readCrop(ctx, w, picture, &lines[0]); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(lines, r.omits), nil
@@ -68,13 +68,13 @@ func mayBeCrop(picture *raster.RGB) bool {
 func doubtful(line Line) bool { return line.Score < 0.9 || utf8.RuneCountInString(line.Text) < 2 }
 
 // readCrop sets a line's text and score.
-func (r *Reader) readCrop(ctx context.Context, d *desk, crop *raster.RGB, line *Line) (err error) {
+func (r *Reader) readCrop(ctx context.Context, w *workspace, crop *raster.RGB, line *Line) (err error) {
 	if r.orienter != nil {
-		if crop, err = r.orienter.upright(ctx, d, crop); err != nil {
+		if crop, err = r.orienter.upright(ctx, w, crop); err != nil {
 			return err
 		}
 	}
-	line.Text, line.Score, err = r.recognizer.read(ctx, d, crop)
+	line.Text, line.Score, err = r.recognizer.read(ctx, w, crop)
 	return err
 }
 
@@ -84,17 +84,17 @@ func (r *Reader) omits(line Line) bool {
 }
 
 // cut returns a box's part of the picture, seen from straight on. A column is laid on its side.
-func cut(ctx context.Context, d *desk, picture *raster.RGB, box textbox.Box) (*raster.RGB, error) {
+func cut(ctx context.Context, w *workspace, picture *raster.RGB, box textbox.Box) (*raster.RGB, error) {
 	var quad raster.Quad
 	for i, corner := range box {
 		quad[i] = [2]float64{float64(corner.X), float64(corner.Y)}
 	}
-	crop, size := &d.crops[0], cropSize(box)
+	crop, size := &w.crops[0], cropSize(box)
 	err := raster.Do(ctx, 1, func(c *compute.Context) error {
 		crop.Reset(size.X, size.Y)
 		raster.Warp(c, crop, picture, quad)
 		if float64(size.Y) >= columnAspect*float64(size.X) {
-			crop = d.turn(c, crop, raster.Anticlockwise)
+			crop = w.turn(c, crop, raster.Anticlockwise)
 		}
 		return nil
 	})

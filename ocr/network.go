@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline"
 	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
@@ -38,10 +38,9 @@ type network struct {
 	job     job
 	path    string
 	threads int
-	input   string
+	input   pipeline.Input
 	// declared is the input's size in the graph, with -1 for a free side. It is only a hint.
 	declared image.Point
-	norm     raster.Norm
 	filter   raster.Filter
 }
 
@@ -54,7 +53,7 @@ func newNetwork(dir *modeldir.Dir, path string, wanted job, threads int) (*netwo
 	if len(inputs) != 1 || len(outputs) != 1 {
 		return nil, n.unsuitable("must have one input and one output, not %d and %d", len(inputs), len(outputs))
 	}
-	n.input = inputs[0].Name
+	n.input = pipeline.Input{Name: inputs[0].Name, Channels: raster.Channels}
 	if shape := inputs[0].Shape; shape != nil {
 		if len(shape) != 4 || shape[1] >= 0 && shape[1] != raster.Channels {
 			return nil, n.unsuitable("takes %v, and not a colour picture [N,3,H,W]", shape)
@@ -72,8 +71,8 @@ func newNetwork(dir *modeldir.Dir, path string, wanted job, threads int) (*netwo
 
 // normalizeBy sets how bytes become the input, where the config does not say.
 func (n *network) normalizeBy(values recipe.Normalize, order recipe.Order) {
-	n.norm.Scale, n.norm.Shift = cmp.Or(n.Recipe.Normalize, &values).Linear()
-	n.norm.BGR = cmp.Or(n.Recipe.Order, order) == recipe.BGR
+	n.input.Scale, n.input.Shift = cmp.Or(n.Recipe.Normalize, &values).Linear()
+	n.input.Order = cmp.Or(n.Recipe.Order, order)
 }
 
 func (n *network) unsuitable(format string, args ...any) error {
@@ -92,36 +91,26 @@ func (n *network) wrongOutput(shape tensor.Shape) error {
 
 // run stretches a picture to a size, lays it at the left of a canvas of the same height, and returns
 // the model's output for that. If the output has the expected shape it takes no new memory, and is
-// valid until the desk's next run.
-func (n *network) run(ctx context.Context, d *desk, picture *raster.RGB, size image.Point, canvas int, expected ...int) (tensor.Shape, []float32, error) {
-	count := raster.Channels * size.Y * canvas
-	offset := memory.RoundUp(count, memory.CacheLine)
-	values := memory.As[float32](d.tensors.Reserve((offset + tensor.Shape(expected).Len()) * memory.SizeOf[float32]()))
-	input, err := tensor.New(values[:count], 1, raster.Channels, size.Y, canvas)
-	if err != nil {
-		return nil, nil, err
-	}
-	outputs := make([]*tensor.Tensor, 1)
-	if outputs[0], err = tensor.New(values[offset:], expected...); err != nil {
-		return nil, nil, err
-	}
-	err = raster.Do(ctx, n.threads, func(c *compute.Context) error {
-		if picture.Bounds().Size() != size {
-			d.scaled.Reset(size.X, size.Y)
-			raster.Resize(c, &d.scaled, picture, n.filter)
-			picture = &d.scaled
-		}
-		raster.Normalize(c, raster.Planes{Data: values[:count], Width: canvas, Height: size.Y}, picture, n.norm)
-		return nil
+// valid until the workspace's next run.
+func (n *network) run(ctx context.Context, w *workspace, picture *raster.RGB, size image.Point, canvas int, expected ...int) (tensor.Shape, []float32, error) {
+	var room []float32
+	err := raster.Do(ctx, n.threads, func(c *compute.Context) (err error) {
+		scaled := w.Stretch(c, picture, size, n.filter)
+		room, err = n.input.Write(c, &w.Workspace, scaled, recipe.Size{Width: canvas, Height: size.Y}, tensor.Shape(expected).Len())
+		return err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := n.Model.RunInto(ctx, map[string]*tensor.Tensor{n.input: input}, outputs); err != nil {
-		return nil, nil, n.explain(ctx, err, input.Shape())
+	outputs := make([]*tensor.Tensor, 1)
+	if outputs[0], err = tensor.New(room, expected...); err != nil {
+		return nil, nil, err
+	}
+	if err := n.Model.RunInto(ctx, w.Inputs, outputs); err != nil {
+		return nil, nil, n.explain(ctx, err, w.Inputs[n.input.Name].Shape())
 	}
 	shape := outputs[0].Shape()
-	values, err = tensor.Data[float32](outputs[0])
+	values, err := tensor.Data[float32](outputs[0])
 	if err != nil || len(shape) != n.job.rank || shape[0] != 1 || len(values) == 0 {
 		return nil, nil, n.wrongOutput(shape)
 	}

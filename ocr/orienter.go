@@ -55,23 +55,23 @@ func newOrienter(ctx context.Context, n *network) (*orienter, error) {
 			return nil, n.unsuitable("has %d classes, from %q, and not those of 0 and 180 degrees", len(labels), labels[0])
 		}
 	}
-	_, err := o.upright(ctx, new(desk), raster.New(1, 1))
+	_, err := o.upright(ctx, new(workspace), raster.New(1, 1))
 	return o, err
 }
 
 // upright returns the crop, or a copy of it that is turned by 180 degrees.
-func (o *orienter) upright(ctx context.Context, d *desk, crop *raster.RGB) (*raster.RGB, error) {
+func (o *orienter) upright(ctx context.Context, w *workspace, crop *raster.RGB) (*raster.RGB, error) {
 	size := image.Pt(o.size.Width, o.size.Height)
 	if o.padded {
 		size.X = lineWidth(crop, size.Y, size.X)
 	}
-	shape, scores, err := o.run(ctx, d, crop, size, o.size.Width, 1, 2)
+	shape, scores, err := o.run(ctx, w, crop, size, o.size.Width, 1, 2)
 	if err == nil && len(scores) != 2 {
 		err = o.wrongOutput(shape)
 	}
 	if err == nil && scores[o.upsideDown] > o.sure {
 		err = raster.Do(ctx, 1, func(c *compute.Context) error {
-			crop = d.turn(c, crop, raster.HalfTurn)
+			crop = w.turn(c, crop, raster.HalfTurn)
 			return nil
 		})
 	}

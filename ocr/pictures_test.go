@@ -197,7 +197,7 @@ func TestLineDoesNotDependOnItsNeighbours(t *testing.T) {
 	box := [4]image.Point{{24, 20}, {150, 20}, {150, 58}, {24, 58}}
 	page, err := raster.From(picture)
 	require.NoError(t, err)
-	alone, err := reader.readBoxes(t.Context(), new(desk), page, [][4]image.Point{box})
+	alone, err := reader.readBoxes(t.Context(), new(workspace), page, [][4]image.Point{box})
 	require.NoError(t, err)
 	require.Equal(t, []string{"Gate25"}, texts(alone))
 
@@ -205,7 +205,7 @@ func TestLineDoesNotDependOnItsNeighbours(t *testing.T) {
 	page, err = raster.From(picture)
 	require.NoError(t, err)
 	wide := [4]image.Point{{24, 120}, {890, 120}, {890, 160}, {24, 160}}
-	beside, err := reader.readBoxes(t.Context(), new(desk), page, [][4]image.Point{wide, box, wide})
+	beside, err := reader.readBoxes(t.Context(), new(workspace), page, [][4]image.Point{wide, box, wide})
 	require.NoError(t, err)
 	assert.Equal(t, alone[0], beside[1])
 }

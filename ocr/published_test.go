@@ -46,7 +46,7 @@ func TestReceipt(t *testing.T) {
 func TestSignsBoxes(t *testing.T) {
 	picture, err := raster.From(photo(t, "12.jpg"))
 	require.NoError(t, err)
-	boxes, err := open(t, english(t)).detector.find(t.Context(), new(desk), picture)
+	boxes, err := open(t, english(t)).detector.find(t.Context(), new(workspace), picture)
 	require.NoError(t, err)
 	want := [][4]image.Point{
 		{{42, 413}, {483, 391}, {484, 428}, {43, 450}},

@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"image"
 	"slices"
-	"sync"
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
-	"github.com/tholepin/thole/internal/picture/decode"
 	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline"
 	"github.com/tholepin/thole/internal/pipeline/modeldir"
 )
 
@@ -44,8 +43,7 @@ type Reader struct {
 	triesCrops         bool
 	threads, maxPixels int
 
-	open  sync.RWMutex // Requests hold it for reading.
-	desks *desks       // nil once closed
+	gate *pipeline.Gate[workspace]
 }
 
 // New loads the models, and checks that they suit their jobs and the dictionary. It downloads those
@@ -54,7 +52,8 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	r := &Reader{minScore: float32(setting(config.MinScore, defaultMinScore)), maxPixels: config.MaxPixels, desks: newDesks(workers.Size())}
+	r := &Reader{minScore: float32(setting(config.MinScore, defaultMinScore)), maxPixels: config.MaxPixels}
+	r.gate = pipeline.NewGate(workers.Size(), (*workspace).settle)
 	r.triesCrops = config.Threshold == 0 && config.BoxThreshold == 0
 	if config.Threads < workers.Size() {
 		r.threads = config.Threads
@@ -107,17 +106,14 @@ func (r *Reader) load(ctx context.Context, config *Config) error {
 // that are blank or score too low. If ctx ends first, Read returns its error.
 func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
 	var lines []Line
-	err := r.serve(ctx, func(d *desk) error {
+	err := r.gate.Serve(ctx, func(w *workspace) error {
 		var picture *raster.RGB
 		err := raster.Do(ctx, r.threads, func(c *compute.Context) (err error) {
-			picture, err = raster.Convert(c, &d.page, img)
+			picture, err = w.Convert(c, img)
 			return err
 		})
-		if errors.Is(err, raster.ErrMalformed) {
-			return fmt.Errorf("%w: %w", thole.ErrInput, err)
-		}
 		if err == nil {
-			lines, err = r.read(ctx, d, picture)
+			lines, err = r.read(ctx, w, picture)
 		}
 		return err
 	})
@@ -133,18 +129,12 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
 // returns the pages before the one that failed. A bad file gives [vision.ErrDamaged] or one of its kin.
 func (r *Reader) ReadBytes(ctx context.Context, data []byte) ([]Page, error) {
 	var pages []Page
-	err := r.serve(ctx, func(d *desk) error {
-		for picture, err := range decode.Pages(data, r.maxPixels) {
-			if err != nil {
-				return err
-			}
-			lines, err := r.read(ctx, d, picture)
-			if err != nil {
-				return err
-			}
+	err := r.gate.ServePages(ctx, data, r.maxPixels, func(w *workspace, picture *raster.RGB) error {
+		lines, err := r.read(ctx, w, picture)
+		if err == nil {
 			pages = append(pages, Page{picture.Width, picture.Height, lines})
 		}
-		return nil
+		return err
 	})
 	return pages, err
 }
@@ -152,37 +142,21 @@ func (r *Reader) ReadBytes(ctx context.Context, data []byte) ([]Page, error) {
 // Close waits for the calls in progress, and closes the models that [New] loaded. Later calls return
 // [thole.ErrClosed]. Closing again does nothing.
 func (r *Reader) Close() error {
-	r.open.Lock()
-	defer r.open.Unlock()
-	var err error
-	for _, dir := range r.dirs {
-		err = errors.Join(err, dir.Close())
-	}
-	r.dirs, r.desks = nil, nil
-	return err
-}
-
-func (r *Reader) serve(ctx context.Context, work func(*desk) error) error {
-	r.open.RLock()
-	defer r.open.RUnlock()
-	if r.desks == nil {
-		return thole.ErrClosed
-	}
-	d, err := r.desks.wait(ctx)
-	if err != nil {
+	return r.gate.Close(func() (err error) {
+		for _, dir := range r.dirs {
+			err = errors.Join(err, dir.Close())
+		}
 		return err
-	}
-	defer r.desks.leave(d)
-	return work(d)
+	})
 }
 
-func (r *Reader) read(ctx context.Context, d *desk, picture *raster.RGB) (lines []Line, err error) {
+func (r *Reader) read(ctx context.Context, w *workspace, picture *raster.RGB) (lines []Line, err error) {
 	if r.detector == nil {
-		return r.readWhole(ctx, d, picture)
+		return r.readWhole(ctx, w, picture)
 	}
-	if lines, err = r.readFound(ctx, d, picture); err != nil || len(lines) > 0 || !r.triesCrops || !mayBeCrop(picture) {
+	if lines, err = r.readFound(ctx, w, picture); err != nil || len(lines) > 0 || !r.triesCrops || !mayBeCrop(picture) {
 		return lines, err
 	}
-	lines, err = r.readWhole(ctx, d, picture)
+	lines, err = r.readWhole(ctx, w, picture)
 	return slices.DeleteFunc(lines, doubtful), err
 }

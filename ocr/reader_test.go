@@ -6,7 +6,6 @@ import (
 	"image"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -58,7 +57,6 @@ func TestCancelling(t *testing.T) {
 		require.Equal(t, context.DeadlineExceeded, err)
 		require.Nil(t, lines)
 	}
-	assert.Empty(t, reader.desks.taken)
 }
 
 func TestCloseWaitsAndThenRefuses(t *testing.T) {
@@ -93,52 +91,13 @@ func TestMinScore(t *testing.T) {
 }
 
 func TestNewWidthsTakeNoNewOutputs(t *testing.T) {
-	r, d := open(t, toy()).recognizer, new(desk)
+	r, w := open(t, toy()).recognizer, new(workspace)
 	for width := 400; width < 424; width++ {
 		guess := (width + int(r.slack.Load())) / r.stride
-		_, _, err := r.read(t.Context(), d, raster.New(width, r.height))
+		_, _, err := r.read(t.Context(), w, raster.New(width, r.height))
 		require.NoError(t, err)
 		if width > 400+r.stride {
-			assert.Len(t, d.steps, guess, "width %d", width)
+			assert.Len(t, w.steps, guess, "width %d", width)
 		}
 	}
-}
-
-func TestLinesSpreadOverFreeDesksOnly(t *testing.T) {
-	for _, c := range []struct{ others, limit, want int }{{0, 0, 4}, {0, 2, 2}, {1, 0, 3}, {3, 0, 1}} {
-		s := newDesks(4)
-		var own *desk
-		for range c.others + 1 {
-			own, _ = s.wait(t.Context())
-		}
-		var used sync.Map
-		var desks, done atomic.Int32
-		require.NoError(t, s.share(t.Context(), own, 20, c.limit, func(_ context.Context, d *desk, _ int) error {
-			if _, known := used.LoadOrStore(d, nil); !known {
-				desks.Add(1)
-			}
-			for int(desks.Load()) < c.want {
-				runtime.Gosched()
-			}
-			done.Add(1)
-			return nil
-		}))
-		assert.EqualValues(t, c.want, desks.Load())
-		assert.EqualValues(t, 20, done.Load())
-		assert.Len(t, s.taken, c.others+1)
-	}
-}
-
-func TestFirstFailureEndsTheOtherLines(t *testing.T) {
-	s, failure := newDesks(2), errors.New("first")
-	own, err := s.wait(t.Context())
-	require.NoError(t, err)
-	assert.Equal(t, failure, s.share(t.Context(), own, 1000, 0, func(ctx context.Context, _ *desk, piece int) error {
-		assert.Less(t, piece, 2)
-		if piece == 1 {
-			return failure
-		}
-		<-ctx.Done()
-		return ctx.Err()
-	}))
 }

@@ -78,7 +78,7 @@ func (r *recognizer) measure(ctx context.Context, config *Config) (classes int, 
 		heights = []int{attentiveHeight, recurrentHeight}
 	}
 	for _, r.height = range heights {
-		shape, _, err := r.run(ctx, new(desk), raster.New(1, 1), image.Pt(1, r.height), r.narrow)
+		shape, _, err := r.run(ctx, new(workspace), raster.New(1, 1), image.Pt(1, r.height), r.narrow)
 		if err == nil {
 			r.stride = max((r.narrow+shape[1]/2)/shape[1], 1)
 			return shape[2], nil
@@ -94,26 +94,26 @@ func (r *recognizer) recurrent(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	steps, err := r.Model.Profile(ctx, map[string]*tensor.Tensor{r.input: input})
+	steps, err := r.Model.Profile(ctx, map[string]*tensor.Tensor{r.input.Name: input})
 	return err == nil && slices.ContainsFunc(steps, func(s thole.Step) bool { return s.Name == "rnn" || s.Name == "lstm" })
 }
 
 // read returns a line's text and score. A line that is wider than the widest canvas is read through
 // windows that overlap, and their steps are joined within a gap between characters.
-func (r *recognizer) read(ctx context.Context, d *desk, crop *raster.RGB) (text string, score float32, err error) {
-	d.steps = d.steps[:0]
+func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (text string, score float32, err error) {
+	w.steps = w.steps[:0]
 	window := max(int(min(int64(crop.Height)*widestCanvas/int64(r.height), int64(crop.Width))), 1)
 	// The steps within this many columns of a window's inner ends see too little.
 	margin := float64(window) / 32
 	for done := 0.0; ; {
 		left := max(int(done-margin), 0)
 		part := crop.Sub(image.Rect(left, 0, left+window, crop.Height))
-		before := len(d.steps)
-		pitch, err := r.scan(ctx, d, part)
+		before := len(w.steps)
+		pitch, err := r.scan(ctx, w, part)
 		if err != nil {
 			return "", 0, err
 		}
-		steps := d.steps[before:]
+		steps := w.steps[before:]
 		at := func(column float64) int { return min(int(math.Round(column/pitch)), len(steps)) }
 		from, to := at(done-float64(left)), len(steps)
 		last := left+window >= crop.Width
@@ -121,20 +121,20 @@ func (r *recognizer) read(ctx context.Context, d *desk, crop *raster.RGB) (text 
 			to = widestGap(steps, at(float64(window)*3/4), at(float64(window)-margin))
 			done = float64(left) + float64(to)*pitch
 		}
-		d.steps = append(d.steps[:before], steps[min(from, to):to]...)
+		w.steps = append(w.steps[:before], steps[min(from, to):to]...)
 		if last {
-			text, score = r.alphabet.decode(d.steps)
+			text, score = r.alphabet.decode(w.steps)
 			return text, score, nil
 		}
 	}
 }
 
-// scan adds the steps for a crop that fits the canvas to the desk's, and returns the columns in a step.
-func (r *recognizer) scan(ctx context.Context, d *desk, crop *raster.RGB) (pitch float64, err error) {
+// scan adds the steps for a crop that fits the canvas to the workspace's, and returns the columns in a step.
+func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB) (pitch float64, err error) {
 	canvas := max(r.narrow, int(min(scaledWidth(crop, r.height), widestCanvas)))
 	width := lineWidth(crop, r.height, canvas)
 	classes, guess := len(r.alphabet.classes), max(canvas+int(r.slack.Load()), 0)/r.stride
-	shape, scores, err := r.run(ctx, d, crop, image.Pt(width, r.height), canvas, 1, guess, classes)
+	shape, scores, err := r.run(ctx, w, crop, image.Pt(width, r.height), canvas, 1, guess, classes)
 	if err != nil {
 		return 0, err
 	}
@@ -147,11 +147,11 @@ func (r *recognizer) scan(ctx context.Context, d *desk, crop *raster.RGB) (pitch
 	case count < guess:
 		r.slack.Store(int32((count+1)*r.stride - 1 - canvas))
 	}
-	d.classes = slices.Grow(d.classes[:0], count)[:count]
+	w.classes = slices.Grow(w.classes[:0], count)[:count]
 	err = raster.Do(ctx, 1, func(*compute.Context) error {
-		r.kernels.Arg(kernel.Arg{Dst32: d.classes, Src: scores, Lines: kernel.Lines{Count: count, Len: classes, Stride: classes}, Max: true})
-		for i, class := range d.classes {
-			d.steps = append(d.steps, step{class, scores[i*classes+int(class)]})
+		r.kernels.Arg(kernel.Arg{Dst32: w.classes, Src: scores, Lines: kernel.Lines{Count: count, Len: classes, Stride: classes}, Max: true})
+		for i, class := range w.classes {
+			w.steps = append(w.steps, step{class, scores[i*classes+int(class)]})
 		}
 		return nil
 	})

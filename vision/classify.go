@@ -23,7 +23,7 @@ type Label struct {
 
 // Classifier says what a picture shows.
 type Classifier struct {
-	pipeline   *pipeline
+	runner     *runner
 	activation string
 }
 
@@ -35,7 +35,7 @@ const (
 
 // NewClassifier loads a model that gives a score for each class, or the best class.
 func NewClassifier(ctx context.Context, config Config) (*Classifier, error) {
-	p, err := newPipeline(ctx, &config, recipe.Classification)
+	p, err := newRunner(ctx, &config, recipe.Classification)
 	if err != nil {
 		return nil, err
 	}
@@ -52,16 +52,16 @@ func NewClassifier(ctx context.Context, config Config) (*Classifier, error) {
 
 // Classify returns a picture's labels, the best first.
 func (c *Classifier) Classify(ctx context.Context, picture image.Image) ([]Label, error) {
-	return run(ctx, c.pipeline, picture, c.read)
+	return run(ctx, c.runner, picture, c.read)
 }
 
 // ClassifyBytes is Classify for a file's content, as [Decode] reads it.
 func (c *Classifier) ClassifyBytes(ctx context.Context, data []byte) ([]Label, error) {
-	return runEncoded(ctx, c.pipeline, data, c.read)
+	return runEncoded(ctx, c.runner, data, c.read)
 }
 
 // Close waits for the calls in progress and releases the memory. Later calls return [thole.ErrClosed].
-func (c *Classifier) Close() error { return c.pipeline.close() }
+func (c *Classifier) Close() error { return c.runner.close() }
 
 func (c *Classifier) read(r *request) ([]Label, error) {
 	for _, output := range r.outputs {
@@ -71,7 +71,7 @@ func (c *Classifier) read(r *request) ([]Label, error) {
 	}
 	for _, output := range r.outputs {
 		if at := integers(output); at != nil && output.Len() == 1 {
-			name, err := c.pipeline.name(int(at(0)))
+			name, err := c.runner.name(int(at(0)))
 			if err != nil {
 				return nil, err
 			}
@@ -82,7 +82,7 @@ func (c *Classifier) read(r *request) ([]Label, error) {
 }
 
 func (c *Classifier) rank(scores []float32) (labels []Label, err error) {
-	p := c.pipeline
+	p := c.runner
 	if err := p.checkLabels(len(scores)); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (c *Classifier) rank(scores []float32) (labels []Label, err error) {
 // missingActivation returns what the graph has left to do. Scores from 0 to 1 count as probabilities,
 // which must also add up to 1 if the config says that the classes exclude each other.
 func (c *Classifier) missingActivation(scores []float32) string {
-	r := c.pipeline.dir.Recipe
+	r := c.runner.dir.Recipe
 	independent := r.MultiLabel || len(scores) == 1
 	sum := 0.0
 	for _, score := range scores {

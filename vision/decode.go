@@ -35,7 +35,7 @@ func Decode(data []byte, maxPixels int) (image.Image, error) {
 // DecodePages is [Decode] for every page of a file, each read when it is asked for. An error ends the sequence.
 func DecodePages(data []byte, maxPixels int) iter.Seq2[image.Image, error] {
 	return func(yield func(image.Image, error) bool) {
-		for page, err := range decode.Pages(data, maxPixels) {
+		for page, err := range decode.PagesUnpooled(data, maxPixels) {
 			if err != nil {
 				yield(nil, err)
 				return

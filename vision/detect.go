@@ -6,6 +6,7 @@ import (
 	"image"
 	"slices"
 
+	"github.com/tholepin/thole/internal/pipeline"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
@@ -21,11 +22,11 @@ type Object struct {
 }
 
 // Detector finds objects in a picture.
-type Detector struct{ pipeline *pipeline }
+type Detector struct{ runner *runner }
 
 // NewDetector loads a model of PaddleDetection's or PaddleX's, with or without its NMS.
 func NewDetector(ctx context.Context, config Config) (*Detector, error) {
-	p, err := newPipeline(ctx, &config, recipe.Detection)
+	p, err := newRunner(ctx, &config, recipe.Detection)
 	if err != nil {
 		return nil, err
 	}
@@ -35,16 +36,16 @@ func NewDetector(ctx context.Context, config Config) (*Detector, error) {
 // Detect returns a picture's objects, the surest first. A layout model that gives an order of
 // reading has them in that order.
 func (d *Detector) Detect(ctx context.Context, picture image.Image) ([]Object, error) {
-	return run(ctx, d.pipeline, picture, d.read)
+	return run(ctx, d.runner, picture, d.read)
 }
 
 // DetectBytes is Detect for a file's content, as [Decode] reads it.
 func (d *Detector) DetectBytes(ctx context.Context, data []byte) ([]Object, error) {
-	return runEncoded(ctx, d.pipeline, data, d.read)
+	return runEncoded(ctx, d.runner, data, d.read)
 }
 
 // Close waits for the calls in progress and releases the memory. Later calls return [thole.ErrClosed].
-func (d *Detector) Close() error { return d.pipeline.close() }
+func (d *Detector) Close() error { return d.runner.close() }
 
 // candidate is an object in the model's own units.
 type candidate struct {
@@ -60,28 +61,28 @@ func (d *Detector) read(r *request) ([]Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	x, y := r.placed.x, r.placed.y
+	x, y := r.placed.X, r.placed.Y
 	if scaled { // The graph has undone the resizing, but knows of no crop or margin.
-		x, y = axis{1, x.offset / x.scale}, axis{1, y.offset / y.scale}
+		x, y = pipeline.Axis{Scale: 1, Offset: x.Offset / x.Scale}, pipeline.Axis{Scale: 1, Offset: y.Offset / y.Scale}
 	} else if areFractions(found) {
-		x, y = x.times(1/float64(r.placed.input.Width)), y.times(1/float64(r.placed.input.Height))
+		x, y = x.Times(1/float64(r.placed.Input.Width)), y.Times(1/float64(r.placed.Input.Height))
 	}
-	back := func(v float32, a axis, side int) float32 {
-		return float32(max(0, min((float64(v)-a.offset)/a.scale, float64(side))))
+	back := func(v float32, a pipeline.Axis, side int) float32 {
+		return float32(max(0, min((float64(v)-a.Offset)/a.Scale, float64(side))))
 	}
-	width, height := r.placed.source.Width, r.placed.source.Height
+	width, height := r.placed.Source.Width, r.placed.Source.Height
 	for i, c := range found {
 		found[i].Box = Box{back(c.Box.Left, x, width), back(c.Box.Top, y, height), back(c.Box.Right, x, width), back(c.Box.Bottom, y, height)}
 	}
 	found = slices.DeleteFunc(found, func(c candidate) bool { return !(c.Box.area() > 0) || !finite(c.Score) })
 	slices.SortStableFunc(found, surestFirst)
-	found = firstOf(found, d.pipeline.top)
+	found = firstOf(found, d.runner.top)
 	slices.SortStableFunc(found, func(a, b candidate) int { return slices.Compare(a.order[:], b.order[:]) })
 
 	objects := make([]Object, len(found))
 	for i, c := range found {
 		objects[i] = Object{c.Label, c.Box.moved(r.origin)}
-		if objects[i].Name, err = d.pipeline.name(c.Class); err != nil {
+		if objects[i].Name, err = d.runner.name(c.Class); err != nil {
 			return nil, err
 		}
 	}
@@ -90,13 +91,13 @@ func (d *Detector) read(r *request) ([]Object, error) {
 
 // candidates reads the outputs by their form. scaled says that the boxes are at the source's scale.
 func (d *Detector) candidates(r *request) (found []candidate, scaled bool, err error) {
-	sizes := d.pipeline.input.sizes
+	sizes := d.runner.input.sizes
 	_, scaled = sizes["scale_factor"]
 	for _, name := range []string{"im_size", "im_info"} {
 		_, takes := sizes[name]
 		scaled = scaled || takes
 	}
-	if levels := headLevels(r.outputs, r.placed.input); levels != nil {
+	if levels := headLevels(r.outputs, r.placed.Input); levels != nil {
 		found, err = d.readHeads(levels)
 		return found, false, err
 	}
@@ -135,7 +136,7 @@ func (d *Detector) readRows(outputs []*tensor.Tensor) (found []candidate, ok boo
 			if float32(class) != row[0] {
 				return nil, false
 			}
-			if class >= 0 && d.pipeline.reports(class, row[1]) {
+			if class >= 0 && d.runner.reports(class, row[1]) {
 				c := candidate{Object: Object{Label{Class: class, Score: row[1]}, boxOf(row[2:])}}
 				copy(c.order[:], row[6:])
 				c.order[1] = -c.order[1]

@@ -3,6 +3,8 @@ package vision
 import (
 	"image"
 	"math"
+
+	"github.com/tholepin/thole/internal/pipeline"
 )
 
 // tap is where a pixel of the source lies along one axis of a map: between two of its pixels.
@@ -14,12 +16,12 @@ type tap struct {
 
 // taps places the centres of count source pixels on a side of a map. Of the input's side only the first
 // used pixels count, as PaddleSeg cuts the padding off. With nearest, each takes the pixel that it is in.
-func taps(count int, a axis, side, input, used int, nearest bool) []tap {
-	a = a.times(float64(side) / float64(input))
+func taps(count int, a pipeline.Axis, side, input, used int, nearest bool) []tap {
+	a = a.Times(float64(side) / float64(input))
 	last := math.Ceil(float64(used)*float64(side)/float64(input)) - 1
 	result := make([]tap, count)
 	for i := range result {
-		at := (float64(i)+0.5)*a.scale + a.offset
+		at := (float64(i)+0.5)*a.Scale + a.Offset
 		if nearest {
 			at = math.Floor(at)
 		} else {
@@ -34,10 +36,10 @@ func taps(count int, a axis, side, input, used int, nearest bool) []tap {
 // enlarge returns the classes at the source's size, and the pixels of each. Scores are interpolated
 // bilinearly before the best is chosen. That is needed only at edges: between four pixels that agree,
 // any mixture of their scores agrees too.
-func (m *classMap) enlarge(placed *placement) (*image.Gray, *[maxClasses]int) {
-	size, nearest := placed.source, m.scores == nil
-	xs := taps(size.Width, placed.x, m.width, placed.input.Width, placed.resized.Width, nearest)
-	ys := taps(size.Height, placed.y, m.height, placed.input.Height, placed.resized.Height, nearest)
+func (m *classMap) enlarge(placed *pipeline.Placement) (*image.Gray, *[maxClasses]int) {
+	size, nearest := placed.Source, m.scores == nil
+	xs := taps(size.Width, placed.X, m.width, placed.Input.Width, placed.Resized.Width, nearest)
+	ys := taps(size.Height, placed.Y, m.height, placed.Input.Height, placed.Resized.Height, nearest)
 	// ends[x] is past the last column that lies between the same two pixels as x.
 	ends := make([]int, len(xs))
 	for x := len(xs) - 1; x >= 0; x-- {

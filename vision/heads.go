@@ -38,11 +38,11 @@ func unsuppressed(outputs []*tensor.Tensor) (boxes, scores []float32) {
 func (d *Detector) readUnsuppressed(boxes, scores []float32) (found []candidate, err error) {
 	count := len(boxes) / 4
 	for i, score := range scores {
-		if class := i / count; d.pipeline.reports(class, score) {
+		if class := i / count; d.runner.reports(class, score) {
 			found = append(found, candidate{Object: Object{Label{Class: class, Score: score}, boxOf(boxes[i%count*4:])}})
 		}
 	}
-	return d.suppress(found), d.pipeline.checkLabels(len(scores) / count)
+	return d.suppress(found), d.runner.checkLabels(len(scores) / count)
 }
 
 // level is one grid of a PicoDet head. Each cell has a score for each class, and for each side of its
@@ -83,7 +83,7 @@ func (d *Detector) readHeads(levels []level) (found []candidate, err error) {
 		}
 		decoded, box := -1, Box{}
 		for i, score := range l.scores {
-			if !d.pipeline.reports(i%l.classes, score) {
+			if !d.runner.reports(i%l.classes, score) {
 				continue
 			}
 			if cell := i / l.classes; cell != decoded {
@@ -92,7 +92,7 @@ func (d *Detector) readHeads(levels []level) (found []candidate, err error) {
 			found = append(found, candidate{Object: Object{Label{Class: i % l.classes, Score: score}, box}})
 		}
 	}
-	return d.suppress(found), d.pipeline.checkLabels(levels[0].classes)
+	return d.suppress(found), d.runner.checkLabels(levels[0].classes)
 }
 
 // decode returns a cell's box in the input's pixels. It overwrites the cell's logits.
@@ -113,7 +113,7 @@ func (l *level) decode(cell int) Box {
 // only a class's surest candidates take part.
 func (d *Detector) suppress(found []candidate) (kept []candidate) {
 	const perClass = 1000
-	limit := float32(cmp.Or(d.pipeline.dir.Recipe.Overlap, 0.5))
+	limit := float32(cmp.Or(d.runner.dir.Recipe.Overlap, 0.5))
 	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Or(cmp.Compare(a.Class, b.Class), surestFirst(a, b)) })
 	firstFound, firstKept := 0, 0
 	for i, c := range found {

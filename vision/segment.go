@@ -29,17 +29,17 @@ type Region struct {
 }
 
 // Segmenter divides a picture into classes.
-type Segmenter struct{ pipeline *pipeline }
+type Segmenter struct{ runner *runner }
 
 const maxClasses = 256
 
 // NewSegmenter loads a model that gives a map of classes, or one of scores for each of up to 256 classes.
 func NewSegmenter(ctx context.Context, config Config) (*Segmenter, error) {
-	p, err := newPipeline(ctx, &config, recipe.Segmentation)
+	p, err := newRunner(ctx, &config, recipe.Segmentation)
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(p.input.steps, func(step recipe.Step) bool { _, crops := step.(recipe.Crop); return crops }) {
+	if slices.ContainsFunc(p.input.Steps, func(step recipe.Step) bool { _, crops := step.(recipe.Crop); return crops }) {
 		return nil, errors.Join(badSetting("a crop would leave part of the picture without a class"), p.close())
 	}
 	return &Segmenter{p}, nil
@@ -47,25 +47,25 @@ func NewSegmenter(ctx context.Context, config Config) (*Segmenter, error) {
 
 // Segment returns a picture's mask.
 func (s *Segmenter) Segment(ctx context.Context, picture image.Image) (*Mask, error) {
-	return run(ctx, s.pipeline, picture, s.read)
+	return run(ctx, s.runner, picture, s.read)
 }
 
 // SegmentBytes is Segment for a file's content, as [Decode] reads it.
 func (s *Segmenter) SegmentBytes(ctx context.Context, data []byte) (*Mask, error) {
-	return runEncoded(ctx, s.pipeline, data, s.read)
+	return runEncoded(ctx, s.runner, data, s.read)
 }
 
 // Close waits for the calls in progress and releases the memory. Later calls return [thole.ErrClosed].
-func (s *Segmenter) Close() error { return s.pipeline.close() }
+func (s *Segmenter) Close() error { return s.runner.close() }
 
 func (s *Segmenter) read(r *request) (*Mask, error) {
 	for _, output := range r.outputs {
-		m, ok := newClassMap(output, r.placed.input)
+		m, ok := newClassMap(output, r.placed.Input)
 		if !ok {
 			continue
 		}
 		if m.scores != nil {
-			if err := s.pipeline.checkLabels(max(m.channels, 2)); err != nil {
+			if err := s.runner.checkLabels(max(m.channels, 2)); err != nil {
 				return nil, err
 			}
 		}
@@ -86,7 +86,7 @@ func (s *Segmenter) describe(pixels *image.Gray, counts *[maxClasses]int) (*Mask
 		if count == 0 {
 			continue
 		}
-		name, err := s.pipeline.name(class)
+		name, err := s.runner.name(class)
 		if err != nil {
 			return nil, err
 		}

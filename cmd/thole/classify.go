@@ -10,6 +10,7 @@ import (
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/picture/overlay"
 	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/record"
 	"github.com/tholepin/thole/vision"
 )
 
@@ -31,35 +32,22 @@ func classifyCommand() *cobra.Command {
 	return command
 }
 
-type scoredClass struct {
-	class
-	Score float32 `json:"score"`
-}
-
-func newScoredClass(label vision.Label) scoredClass {
-	return scoredClass{class{label.Class, label.Name}, label.Score}
-}
-
-func (s scoredClass) String() string { return fmt.Sprintf("%s (%.3f)", s.Label, s.Score) }
+func scoredText(s record.Scored) string { return fmt.Sprintf("%s (%.3f)", s.Label, s.Score) }
 
 func (f *visionFlags) classify(ctx context.Context, classifier *vision.Classifier, page batch.Page) (result batch.Result, err error) {
 	labels, err := classifier.Classify(ctx, page.Picture)
 	if err != nil {
 		return result, err
 	}
-	var record struct {
-		Labels []scoredClass `json:"labels"`
+	fields := record.NewClassification(labels)
+	result.Fields = fields
+	for _, label := range fields.Labels {
+		result.Text = append(result.Text, scoredText(label))
 	}
-	record.Labels = make([]scoredClass, len(labels))
-	for i, label := range labels {
-		record.Labels[i] = newScoredClass(label)
-		result.Text = append(result.Text, record.Labels[i].String())
-	}
-	result.Fields = record
 	if f.draw != "" {
 		canvas := overlay.New(withRoomForText(page.Picture))
-		for _, label := range record.Labels {
-			canvas.Caption(image.Point{}, label.caption(float64(label.Score)), label.Class)
+		for _, label := range fields.Labels {
+			canvas.Caption(image.Point{}, caption(label.Class, float64(label.Score)), label.Number)
 		}
 		_, err = savePNG(page, f.draw, ".png", canvas.Image())
 	}

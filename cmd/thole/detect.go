@@ -10,6 +10,7 @@ import (
 
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/picture/overlay"
+	"github.com/tholepin/thole/internal/record"
 	"github.com/tholepin/thole/vision"
 )
 
@@ -29,12 +30,7 @@ func detectCommand() *cobra.Command {
 	return command
 }
 
-type boxRecord struct {
-	scoredClass
-	Box [4]float64 `json:"box"`
-}
-
-func (b boxRecord) pixels() image.Rectangle {
+func wholePixels(b record.Object) image.Rectangle {
 	side := func(i int) int { return int(math.Round(b.Box[i])) }
 	return image.Rect(side(0), side(1), side(2), side(3))
 }
@@ -44,27 +40,19 @@ func (f *visionFlags) detect(ctx context.Context, detector *vision.Detector, pag
 	if err != nil {
 		return result, err
 	}
-	var record struct {
-		Boxes []boxRecord `json:"boxes"`
+	fields := record.NewDetection(objects)
+	result.Fields = fields
+	for _, b := range fields.Boxes {
+		box := wholePixels(b)
+		result.Text = append(result.Text, fmt.Sprintf("%s %d,%d %d,%d", scoredText(b.Scored), box.Min.X, box.Min.Y, box.Max.X, box.Max.Y))
 	}
-	record.Boxes = make([]boxRecord, len(objects))
-	for i, object := range objects {
-		b := boxRecord{scoredClass: newScoredClass(object.Label)}
-		for side, place := range []float32{object.Box.Left, object.Box.Top, object.Box.Right, object.Box.Bottom} {
-			b.Box[side] = math.Round(100*float64(place)) / 100
-		}
-		record.Boxes[i] = b
-		box := b.pixels()
-		result.Text = append(result.Text, fmt.Sprintf("%v %d,%d %d,%d", b.scoredClass, box.Min.X, box.Min.Y, box.Max.X, box.Max.Y))
-	}
-	result.Fields = record
 	if f.draw != "" {
 		canvas := overlay.New(page.Picture)
-		for _, b := range record.Boxes {
-			canvas.Box(b.pixels(), b.Class)
+		for _, b := range fields.Boxes {
+			canvas.Box(wholePixels(b), b.Number)
 		}
-		for _, b := range record.Boxes {
-			canvas.Caption(b.pixels().Min, b.caption(float64(b.Score)), b.Class)
+		for _, b := range fields.Boxes {
+			canvas.Caption(wholePixels(b).Min, caption(b.Class, float64(b.Score)), b.Number)
 		}
 		_, err = savePNG(page, f.draw, ".png", canvas.Image())
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/picture/overlay"
+	"github.com/tholepin/thole/internal/record"
 	"github.com/tholepin/thole/ocr"
 )
 
@@ -105,29 +106,15 @@ func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 	return c, nil
 }
 
-type lineRecord struct {
-	Text  string    `json:"text"`
-	Score float32   `json:"score"`
-	Box   [4][2]int `json:"box"`
-}
-
 func (f *ocrFlags) read(ctx context.Context, reader *ocr.Reader, page batch.Page) (result batch.Result, err error) {
 	lines, err := reader.Read(ctx, page.Picture)
 	if err != nil {
 		return result, err
 	}
-	var record struct {
-		Lines []lineRecord `json:"lines"`
-	}
-	record.Lines = make([]lineRecord, len(lines))
-	for i, line := range lines {
-		record.Lines[i] = lineRecord{Text: line.Text, Score: line.Score}
-		for c, corner := range line.Box {
-			record.Lines[i].Box[c] = [2]int{corner.X, corner.Y}
-		}
+	result.Fields = record.NewOCR(lines)
+	for _, line := range lines {
 		result.Text = append(result.Text, line.Text)
 	}
-	result.Fields = record
 	if f.draw != "" {
 		_, err = savePNG(page, f.draw, ".png", drawLines(page, lines).Image())
 	}

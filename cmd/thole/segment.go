@@ -9,6 +9,7 @@ import (
 
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/picture/overlay"
+	"github.com/tholepin/thole/internal/record"
 	"github.com/tholepin/thole/vision"
 )
 
@@ -34,37 +35,28 @@ func segmentCommand() *cobra.Command {
 	return command
 }
 
-type regionRecord struct {
-	class
-	Share float64 `json:"share"`
-}
-
 func (f *segmentFlags) segment(ctx context.Context, segmenter *vision.Segmenter, page batch.Page) (result batch.Result, err error) {
 	mask, err := segmenter.Segment(ctx, page.Picture)
 	if err != nil {
 		return result, err
 	}
-	var record struct {
-		Mask    string         `json:"mask,omitempty"`
-		Classes []regionRecord `json:"classes"`
-	}
+	fields := record.NewSegmentation(mask.Regions)
 	if f.masks != "" {
-		if record.Mask, err = savePNG(page, f.masks, ".mask.png", overlay.Paletted(mask.Image)); err != nil {
+		if fields.Mask, err = savePNG(page, f.masks, ".mask.png", overlay.Paletted(mask.Image)); err != nil {
 			return result, err
 		}
-		result.Text = []string{record.Mask}
+		result.Text = []string{fields.Mask}
 	}
 	for _, region := range mask.Regions {
-		record.Classes = append(record.Classes, regionRecord{class{region.Class, region.Name}, region.Share})
 		result.Text = append(result.Text, fmt.Sprintf("%s (%.1f%%)", region.Name, 100*region.Share))
 	}
-	result.Fields = record
+	result.Fields = fields
 	if f.draw != "" {
 		canvas := overlay.New(page.Picture)
 		canvas.Mask(mask.Image)
-		for _, region := range record.Classes {
-			if region.Class != 0 {
-				canvas.Caption(image.Point{}, region.caption(region.Share), region.Class)
+		for _, region := range fields.Classes {
+			if region.Number != 0 {
+				canvas.Caption(image.Point{}, caption(region.Class, region.Share), region.Number)
 			}
 		}
 		_, err = savePNG(page, f.draw, ".png", canvas.Image())

@@ -16,6 +16,7 @@ import (
 	"github.com/tholepin/thole/internal/picture/overlay"
 	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
+	"github.com/tholepin/thole/internal/record"
 	"github.com/tholepin/thole/vision"
 )
 
@@ -114,16 +115,10 @@ func keepZero(command *cobra.Command, flag string, value *float64) error {
 	return nil
 }
 
-// class is how every record names one.
-type class struct {
-	Class int    `json:"class"`
-	Label string `json:"label"`
-}
-
 // caption falls back on the class's number for a label that the font lacks.
-func (c class) caption(fraction float64) string {
+func caption(c record.Class, fraction float64) string {
 	if !overlay.CanWrite(c.Label) {
-		c.Label = strconv.Itoa(c.Class)
+		c.Label = strconv.Itoa(c.Number)
 	}
 	return fmt.Sprintf("%s: %.0f%%", c.Label, 100*fraction)
 }

@@ -172,7 +172,7 @@ func TestLargePicturesTakeThePlaceOfSeveral(t *testing.T) {
 			return Result{}, nil
 		}
 		p := newProcessor(job)
-		p.pixelsPerCore = perCore
+		p.gate.PixelsPerPlace = perCore
 		done := make(chan *Outcome)
 		for range 8 {
 			go func() {

@@ -6,11 +6,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"io"
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/tholepin/thole/internal/record"
 )
 
 // span is a range of the output's bytes. The zero value is none.
@@ -61,17 +62,17 @@ func readEarlier(ctx context.Context, output io.Reader) (*earlier, error) {
 		}
 		line := lines.Bytes()
 		offset += int64(len(line))
-		record, ok := parseRecord(line)
-		failed := record.Error != nil
-		if !ok || record.path() != path || !failed && *record.Page != pages {
-			path, pages, records = record.path(), 0, records[:0]
-			if !ok || !failed && *record.Page != 0 {
+		envelope, ok := record.Parse(line)
+		failed := envelope.Error != nil
+		if !ok || envelope.Path() != path || !failed && *envelope.Page != pages {
+			path, pages, records = envelope.Path(), 0, records[:0]
+			if !ok || !failed && *envelope.Page != 0 {
 				continue
 			}
 		}
 		pages++
 		records = append(records, line...)
-		if record.More && !failed {
+		if envelope.More && !failed {
 			continue
 		}
 		identity := records
@@ -97,18 +98,6 @@ func wholeLines(data []byte, _ bool) (int, []byte, error) {
 		return n, data[:n], nil
 	}
 	return 0, nil, nil
-}
-
-type parsedRecord struct {
-	fileName
-	Page  *int    `json:"page"`
-	More  bool    `json:"more"`
-	Error *string `json:"error"`
-}
-
-func parseRecord(line []byte) (record parsedRecord, ok bool) {
-	err := json.Unmarshal(line, &record)
-	return record, err == nil && (record.Page != nil || record.Error != nil)
 }
 
 // claim returns the first entry with a key that has not been claimed, so a file that is listed twice

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tholepin/thole/internal/base/jsonline"
-	"github.com/tholepin/thole/internal/base/workers"
-	"github.com/tholepin/thole/internal/picture/decode"
+	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline"
+	"github.com/tholepin/thole/internal/record"
 )
 
 const (
@@ -29,26 +28,27 @@ const (
 
 // processor takes files from the disk to their records, and bounds the memory that they hold.
 type processor struct {
-	task          Task
-	maxPixels     int
-	cores         int
-	pixelsPerCore int64
-	bytes, slots  *semaphore.Weighted
+	task      Task
+	maxPixels int
+	cores     int
+	bytes     *semaphore.Weighted
+	// gate has no workspaces to give: the task's own pipeline has those.
+	gate *pipeline.Gate[struct{}]
 }
 
 func newProcessor(j *Job) *processor {
 	cores := runtime.GOMAXPROCS(0)
-	return &processor{
-		task: j.Task, maxPixels: cmp.Or(j.MaxPixels, decode.MaxPixels), cores: cores, pixelsPerCore: pixelsPerCore,
-		bytes: semaphore.NewWeighted(int64(cores) * bytesPerCore), slots: semaphore.NewWeighted(int64(cores)),
-	}
+	gate := pipeline.NewGate[struct{}](cores, nil)
+	gate.PixelsPerPlace = pixelsPerCore
+	return &processor{j.Task, j.MaxPixels, cores, semaphore.NewWeighted(int64(cores) * bytesPerCore), gate}
 }
 
 // fileWork is a file in flight.
 type fileWork struct {
 	path  string
 	data  []byte
-	pages []pageResult
+	pages []record.Page
+	text  [][]string
 	saves errgroup.Group
 }
 
@@ -73,10 +73,7 @@ func (p *processor) process(ctx context.Context, in input) (*Outcome, error) {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err // The record names the file already.
 	}
-	for _, page := range file.pages {
-		outcome.Text = append(outcome.Text, page.text)
-	}
-	outcome.records, outcome.Err = encodeRecords(in.path, file.pages, err), err
+	outcome.records, outcome.Text, outcome.Err = record.Encode(in.path, file.pages, err), file.text, err
 	return outcome, nil
 }
 
@@ -102,74 +99,20 @@ func (p *processor) file(ctx context.Context, file *fileWork) (err error) {
 	if file.data, err = readUnlessDone(ctx, file.path, info); err != nil {
 		return err
 	}
-	// The decoder refuses a page from its header, so finding the size by trial costs next to nothing.
-	for shares := int64(1); ; shares *= 2 {
-		limit := int(min(shares*p.pixelsPerCore, int64(p.maxPixels)))
-		if shares >= int64(p.cores) {
-			shares, limit = int64(p.cores), p.maxPixels
-		}
-		err := p.decode(ctx, file, shares, limit)
-		if !errors.Is(err, decode.ErrTooLarge) || limit == p.maxPixels {
-			return err
-		}
-	}
+	return p.gate.ServePages(ctx, file.data, p.maxPixels, func(_ *struct{}, picture *raster.RGB) error {
+		return p.page(ctx, file, picture)
+	})
 }
 
-// decode does the task on the pages that are not yet done, in the place of so many cores.
-func (p *processor) decode(ctx context.Context, file *fileWork, shares int64, maxPixels int) error {
-	if err := p.slots.Acquire(ctx, shares); err != nil {
-		return err
-	}
-	defer p.slots.Release(shares)
-	var token coreToken
-	defer token.release()
-	if err := token.acquire(ctx); err != nil {
-		return err
-	}
-	index := 0
-	for picture, err := range decode.Pages(file.data, maxPixels) {
-		token.release()
-		if err != nil {
-			return err
-		}
-		if index == len(file.pages) {
-			page, err := p.page(ctx, Page{file.path, index, picture, &file.saves})
-			if err != nil {
-				return err
-			}
-			file.pages = append(file.pages, page)
-		}
-		index++
-		if err := token.acquire(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *processor) page(ctx context.Context, page Page) (pageResult, error) {
-	width, height := page.Picture.Width, page.Picture.Height
-	result, err := p.task.Do(ctx, page)
+// page does the task on a file's next page.
+func (p *processor) page(ctx context.Context, file *fileWork, picture *raster.RGB) error {
+	result, err := p.task.Do(ctx, Page{file.path, len(file.pages), picture, &file.saves})
 	if err != nil {
-		return pageResult{}, err
+		return err
 	}
-	fields, err := jsonline.Marshal(result.Fields)
-	return pageResult{width, height, fields, result.Text}, err
-}
-
-// coreToken is held while decoding. Without it, another file's request would take the core for idle,
-// and spread onto it.
-type coreToken struct{ held bool }
-
-func (t *coreToken) acquire(ctx context.Context) error {
-	err := workers.Acquire(ctx)
-	t.held = err == nil
+	page, err := record.NewPage(picture.Width, picture.Height, result.Fields)
+	if err == nil {
+		file.pages, file.text = append(file.pages, page), append(file.text, result.Text)
+	}
 	return err
-}
-
-func (t *coreToken) release() {
-	if t.held {
-		workers.Release()
-		t.held = false
-	}
 }

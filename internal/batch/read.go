@@ -3,7 +3,6 @@ package batch
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -48,7 +47,7 @@ func read(path string, size int64) ([]byte, error) {
 	defer file.Close()
 	var data bytes.Buffer
 	data.Grow(int(min(size, headBytes)) + bytes.MinRead)
-	if n, err := data.ReadFrom(io.LimitReader(file, headBytes)); err != nil || n < headBytes || !startsAsPicture(data.Bytes()) {
+	if n, err := data.ReadFrom(io.LimitReader(file, headBytes)); err != nil || n < headBytes || !decode.Recognized(data.Bytes()) {
 		return data.Bytes(), err
 	}
 	if size <= maxFileBytes {
@@ -59,11 +58,4 @@ func read(path string, size int64) ([]byte, error) {
 		return nil, fmt.Errorf("the file is larger than %d MiB", maxFileBytes>>20)
 	}
 	return data.Bytes(), err
-}
-
-func startsAsPicture(head []byte) bool {
-	for _, err := range decode.Pages(head, 1) {
-		return !errors.Is(err, decode.ErrFormat)
-	}
-	return true
 }

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -114,7 +115,7 @@ func (b *bitmap) eachRow(visit func(y int, row []byte)) error {
 	return nil
 }
 
-func (b *bitmap) decodeBGR() (image.Image, error) {
+func (b *bitmap) decodeBGR(context.Context) (image.Image, error) {
 	picture, step := raster.New(b.width, b.height), b.depth/8
 	return picture, b.eachRow(func(y int, row []byte) {
 		for out := picture.Row(y); len(out) >= 3; out, row = out[3:], row[step:] {
@@ -123,7 +124,7 @@ func (b *bitmap) decodeBGR() (image.Image, error) {
 	})
 }
 
-func (b *bitmap) decodeMasked() (image.Image, error) {
+func (b *bitmap) decodeMasked(context.Context) (image.Image, error) {
 	picture := image.NewNRGBA(image.Rect(0, 0, b.width, b.height))
 	var alphas byte
 	err := b.eachRow(func(y int, row []byte) {
@@ -154,7 +155,7 @@ func (b *bitmap) index(packed []byte, i int) byte {
 	return packed[i/perByte] << (i % perByte * b.depth) >> (8 - b.depth)
 }
 
-func (b *bitmap) decodeIndexed() (image.Image, error) {
+func (b *bitmap) decodeIndexed(context.Context) (image.Image, error) {
 	picture := image.NewPaletted(image.Rect(0, 0, b.width, b.height), b.palette)
 	return picture, b.eachRow(func(y int, row []byte) {
 		for x := range b.width {
@@ -163,7 +164,7 @@ func (b *bitmap) decodeIndexed() (image.Image, error) {
 	})
 }
 
-func (b *bitmap) decodeRuns() (image.Image, error) {
+func (b *bitmap) decodeRuns(context.Context) (image.Image, error) {
 	const endOfRow, endOfPicture, move = 0, 1, 2 // what follows a count of zero; more is a literal's length
 	picture := image.NewPaletted(image.Rect(0, 0, b.width, b.height), b.palette)
 	for x, n, rest := 0, 0, b.pixels; n < b.height; {

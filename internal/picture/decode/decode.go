@@ -3,6 +3,8 @@
 package decode
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -10,6 +12,7 @@ import (
 	"iter"
 	"math"
 
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/decode/jpeg"
 	"github.com/tholepin/thole/internal/picture/decode/tiff"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -18,7 +21,7 @@ import (
 // MaxPixels is the default limit on a page's size. It admits a 200-megapixel photo.
 const MaxPixels = 250_000_000
 
-// Every error of [Pages] wraps one of these.
+// Every error of [Pages], but for its context's, wraps one of these.
 var (
 	// ErrFormat is another kind of file. The first kilobyte is enough to tell.
 	ErrFormat = errors.New("unknown image format")
@@ -36,64 +39,96 @@ type page struct {
 	orientation   int // as in EXIF; anything but 2 to 8 is upright
 	// capacity is the most pixels that the file's bytes could encode.
 	capacity int64
-	decode   func() (image.Image, error)
+	decode   func(context.Context) (image.Image, error)
 }
 
 // Pages yields each page of a TIFF, or the one picture of any other file; of an animation, the first
 // frame. A page is decoded when it is asked for, and belongs to the caller. One of more than maxPixels
 // pixels is refused from its header; 0 means [MaxPixels]. An error ends the sequence, which is never empty.
-func Pages(data []byte, maxPixels int) iter.Seq2[*raster.RGB, error] {
-	if maxPixels <= 0 {
-		maxPixels = MaxPixels
-	}
+//
+// It holds one of the pool's tokens while it decodes a page, and none while it yields. When ctx ends it
+// stops within a row or a few kilobytes, with the error of ctx. Only a BMP or a lossy WebP is finished first.
+func Pages(ctx context.Context, data []byte, maxPixels int) iter.Seq2[*raster.RGB, error] {
+	return func(yield func(*raster.RGB, error) bool) { decodePages(ctx, data, maxPixels, page.readPooled, yield) }
+}
+
+// PagesUnpooled is [Pages] without a token. It is for a caller that has no context with which to give up
+// waiting, and that may hold a token already, as the methods of an image do while a pipeline reads it.
+func PagesUnpooled(data []byte, maxPixels int) iter.Seq2[*raster.RGB, error] {
+	read := func(p page, ctx context.Context) (*raster.RGB, error) { return p.read(ctx, nil) }
 	return func(yield func(*raster.RGB, error) bool) {
-		format, err := identify(data)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		place := format.name
-		number := 0
-		for p, err := range format.pages(data) {
-			var picture *raster.RGB
-			if err == nil {
-				picture, err = p.read(maxPixels)
-			}
-			if err != nil {
-				yield(nil, classify(place, err))
-				return
-			}
-			if !yield(picture, nil) {
-				return
-			}
-			number++
-			place = fmt.Sprintf("%s page %d", format.name, number)
-		}
+		decodePages(context.Background(), data, maxPixels, read, yield)
 	}
 }
 
-func (p page) read(maxPixels int) (*raster.RGB, error) {
+func decodePages(ctx context.Context, data []byte, maxPixels int,
+	read func(page, context.Context) (*raster.RGB, error), yield func(*raster.RGB, error) bool,
+) {
+	format, err := identify(data)
+	if err != nil {
+		yield(nil, err)
+		return
+	}
+	place := format.name
+	number := 0
+	for p, err := range format.pages(data) {
+		var picture *raster.RGB
+		if err == nil {
+			err = p.check(maxPixels)
+		}
+		if err == nil {
+			picture, err = read(p, ctx)
+		}
+		if err != nil {
+			yield(nil, cmp.Or(ctx.Err(), classify(place, err)))
+			return
+		}
+		if !yield(picture, nil) {
+			return
+		}
+		number++
+		place = fmt.Sprintf("%s page %d", format.name, number)
+	}
+}
+
+// check refuses a page for what its header says.
+func (p page) check(maxPixels int) error {
 	const widestPixel = 8 // bytes, which must be addressable for every pixel
+	if maxPixels <= 0 {
+		maxPixels = MaxPixels
+	}
 	limit := min(maxPixels, math.MaxInt/widestPixel)
 	switch {
 	case p.width <= 0 || p.height <= 0:
-		return nil, fmt.Errorf("its size is %dx%d", p.width, p.height)
+		return fmt.Errorf("its size is %dx%d", p.width, p.height)
 	case p.width > limit/p.height:
-		return nil, fmt.Errorf("%w: %dx%d is over the limit of %d pixels", ErrTooLarge, p.width, p.height, limit)
+		return fmt.Errorf("%w: %dx%d is over the limit of %d pixels", ErrTooLarge, p.width, p.height, limit)
 	case int64(p.width*p.height) > p.capacity:
-		return nil, fmt.Errorf("the file is too short to hold %dx%d pixels", p.width, p.height)
+		return fmt.Errorf("the file is too short to hold %dx%d pixels", p.width, p.height)
 	}
-	decoded, err := contain(p.decode)
+	return nil
+}
+
+func (p page) readPooled(ctx context.Context) (picture *raster.RGB, err error) {
+	err = raster.Do(ctx, 1, func(c *compute.Context) error {
+		picture, err = p.read(ctx, c)
+		return err
+	})
+	return picture, err
+}
+
+func (p page) read(ctx context.Context, c *compute.Context) (*raster.RGB, error) {
+	decoded, err := contain(func() (image.Image, error) { return p.decode(ctx) })
 	if err != nil {
 		return nil, err
 	}
-	stored, err := raster.From(decoded)
+	stored, err := raster.Convert(c, new(raster.RGB), decoded)
 	turn := raster.Orientation(p.orientation)
 	if err != nil || turn <= raster.Upright || turn > raster.Anticlockwise {
 		return stored, err
 	}
 	upright := new(raster.RGB)
-	raster.Turn(nil, upright, stored, turn)
+	raster.Turn(c, upright, stored, turn)
 	return upright, nil
 }
 

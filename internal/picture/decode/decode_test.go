@@ -3,6 +3,7 @@ package decode
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"image"
 	"image/png"
 	"io/fs"
@@ -42,7 +43,7 @@ func samples(t testing.TB, pattern string) map[string][]byte {
 func sample(t testing.TB, name string) []byte { return samples(t, "files/"+name)[name] }
 
 func decodeAll(data []byte, maxPixels int) (pages []*raster.RGB, failure error) {
-	for picture, err := range Pages(data, maxPixels) {
+	for picture, err := range Pages(context.Background(), data, maxPixels) {
 		if failure = err; err == nil {
 			pages = append(pages, picture)
 		}
@@ -146,7 +147,7 @@ func FuzzTIFF(f *testing.F) {
 			if err != nil || p.width < 1 || p.height < 1 || p.width > 1<<16/p.height {
 				return
 			}
-			if decoded, err := p.decode(); err == nil {
+			if decoded, err := p.decode(t.Context()); err == nil {
 				require.Equal(t, image.Rect(0, 0, p.width, p.height), decoded.Bounds())
 			}
 		}
@@ -162,7 +163,7 @@ func FuzzJPEG(f *testing.F) {
 		if err != nil || p.width < 1 || p.height < 1 || p.width > 1<<16/p.height {
 			return
 		}
-		if decoded, err := p.decode(); err == nil {
+		if decoded, err := p.decode(t.Context()); err == nil {
 			picture, err := raster.From(decoded)
 			require.NoError(t, err)
 			require.Equal(t, image.Rect(0, 0, p.width, p.height), picture.Bounds())

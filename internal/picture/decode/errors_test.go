@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"hash/crc32"
 	"image"
@@ -172,7 +173,7 @@ func TestPagesBeforeADamagedOneAreRead(t *testing.T) {
 	pages, err := decodeAll(data, 0)
 	assert.Len(t, pages, 2)
 	assert.EqualError(t, err, "damaged image: TIFF page 2: the file is cut short")
-	for _, err := range Pages(data, 0) {
+	for _, err := range Pages(t.Context(), data, 0) {
 		require.NoError(t, err)
 		break
 	}
@@ -219,6 +220,6 @@ func TestFaxSurvivesNoise(t *testing.T) {
 }
 
 func TestPanicBecomesAnError(t *testing.T) {
-	_, err := page{width: 1, height: 1, capacity: 1, decode: func() (image.Image, error) { panic("oops") }}.read(1)
+	_, err := page{decode: func(context.Context) (image.Image, error) { panic("oops") }}.read(t.Context(), nil)
 	assert.EqualError(t, err, "the decoder failed: oops")
 }

@@ -50,6 +50,12 @@ func Named(path string) bool {
 	return slices.ContainsFunc(formats, func(f format) bool { return slices.Contains(f.extensions, extension) })
 }
 
+// Recognized reports whether a file starts as one of a readable format does.
+func Recognized(head []byte) bool {
+	_, err := identify(head)
+	return err == nil
+}
+
 func identify(data []byte) (format, error) {
 	for _, f := range formats {
 		if startsWithAny(data, f.signatures) {

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"context"
 	"image"
 	"image/draw"
 	"image/gif"
@@ -14,8 +15,8 @@ func openGIF(data []byte) (page, error) {
 	config, err := gif.DecodeConfig(bytes.NewReader(data))
 	return page{
 		width: config.Width, height: config.Height, capacity: int64(len(data)) * lzwRatio,
-		decode: func() (image.Image, error) {
-			frame, err := gif.Decode(bytes.NewReader(data))
+		decode: func(ctx context.Context) (image.Image, error) {
+			frame, err := gif.Decode(newReader(ctx, data))
 			if err != nil {
 				return nil, err
 			}

@@ -1,7 +1,7 @@
 package decode
 
 import (
-	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"image"
@@ -48,21 +48,13 @@ func openPNG(data []byte) (page, error) {
 	const widthAt, heightAt, depthAt, colourAt = 8, 12, 16, 17 // in the IHDR chunk
 	header := essential[1]
 	// Where int has 32 bits, package png refuses a huge size as unsupported. The limit says it better.
-	if _, err := png.DecodeConfig(concatenate(essential...)); err != nil && !errors.Is(err, png.UnsupportedError("dimension overflow")) {
+	_, err := png.DecodeConfig(newReader(context.Background(), nil, essential...))
+	if err != nil && !errors.Is(err, png.UnsupportedError("dimension overflow")) {
 		return p, err
 	}
 	samples := max(map[byte]int64{2: 3, 4: 2, 6: 4}[header[colourAt]], 1)
 	p.width, p.height = int(binary.BigEndian.Uint32(header[widthAt:])), int(binary.BigEndian.Uint32(header[heightAt:]))
 	p.capacity = compressed * deflateRatio * 8 / max(samples*int64(header[depthAt]), 1)
-	p.decode = func() (image.Image, error) { return png.Decode(concatenate(essential...)) }
+	p.decode = func(ctx context.Context) (image.Image, error) { return png.Decode(newReader(ctx, nil, essential...)) }
 	return p, nil
-}
-
-// concatenate reads the parts in turn, without copying them.
-func concatenate(parts ...[]byte) io.Reader {
-	readers := make([]io.Reader, len(parts))
-	for i, part := range parts {
-		readers[i] = bytes.NewReader(part)
-	}
-	return io.MultiReader(readers...)
 }

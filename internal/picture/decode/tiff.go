@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"iter"
@@ -15,7 +16,7 @@ func tiffPages(data []byte) iter.Seq2[page, error] {
 				yield(page{}, err)
 				return
 			}
-			decode := func() (image.Image, error) { return p.Decode(decodeEmbeddedJPEG) }
+			decode := func(ctx context.Context) (image.Image, error) { return p.Decode(ctx, decodeEmbeddedJPEG) }
 			if !yield(page{p.Width, p.Height, p.Orientation, p.Capacity(), decode}, nil) {
 				return
 			}
@@ -24,7 +25,7 @@ func tiffPages(data []byte) iter.Seq2[page, error] {
 }
 
 // decodeEmbeddedJPEG is a [tiff.JPEGDecoder].
-func decodeEmbeddedJPEG(stream []byte, rgb bool, most image.Point) (image.Image, error) {
+func decodeEmbeddedJPEG(ctx context.Context, stream []byte, rgb bool, most image.Point) (image.Image, error) {
 	p, err := openJPEGStream(stream, rgb)
 	if err != nil {
 		return nil, err
@@ -32,5 +33,5 @@ func decodeEmbeddedJPEG(stream []byte, rgb bool, most image.Point) (image.Image,
 	if p.width > most.X || p.height > most.Y {
 		return nil, fmt.Errorf("a JPEG of %dx%d stands for %dx%d pixels", p.width, p.height, most.X, most.Y)
 	}
-	return p.decode()
+	return p.decode(ctx)
 }

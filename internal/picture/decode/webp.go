@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"image"
@@ -36,11 +37,11 @@ func openWebP(data []byte) (page, error) {
 			frame = body
 		}
 	}
-	p.decode = func() (image.Image, error) {
+	p.decode = func(ctx context.Context) (image.Image, error) {
 		if frame != nil {
-			return decodeWebPFrame(frame, p.width, p.height)
+			return decodeWebPFrame(ctx, frame, p.width, p.height)
 		}
-		return decodeWebP(bytes.NewReader(data))
+		return decodeWebP(newReader(ctx, data))
 	}
 	return p, nil
 }
@@ -59,7 +60,7 @@ func riffChunks(data []byte) iter.Seq2[string, []byte] {
 }
 
 // decodeWebPFrame dresses a frame of an animation as a still picture, the only kind that the decoder knows.
-func decodeWebPFrame(frame []byte, width, height int) (image.Image, error) {
+func decodeWebPFrame(ctx context.Context, frame []byte, width, height int) (image.Image, error) {
 	if len(frame) < frameHeader {
 		return nil, io.ErrUnexpectedEOF
 	}
@@ -74,7 +75,7 @@ func decodeWebPFrame(frame []byte, width, height int) (image.Image, error) {
 	}
 	extended := slices.Concat([]byte("WEBPVP8X\x0a\x00\x00\x00"), []byte{flags, 0, 0, 0}, frame[6:12])
 	riff := binary.LittleEndian.AppendUint32([]byte("RIFF"), uint32(len(extended)+len(chunks)))
-	still, err := decodeWebP(concatenate(riff, extended, chunks))
+	still, err := decodeWebP(newReader(ctx, riff, extended, chunks))
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,7 @@
 package jpeg
 
 import (
-	"bytes"
 	"errors"
-	"image"
-	"image/jpeg"
-	"sync"
 )
 
 const (
@@ -30,14 +26,6 @@ func (f *File) readHuffman(body []byte) error {
 	}
 	return nil
 }
-
-// standard has the tables of the standard's annex K, which webcams leave out and Go's encoder writes.
-var standard = sync.OnceValue(func() *File {
-	var sample bytes.Buffer
-	_ = jpeg.Encode(&sample, image.NewRGBA(image.Rect(0, 0, 1, 1)), nil) // A buffer cannot fail.
-	f, _ := Open(sample.Bytes())
-	return f
-})
 
 // code is what some bits start with. Its length is 0 if that is no code.
 type code struct{ length, symbol uint8 }

@@ -4,6 +4,7 @@ package jpeg
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -95,8 +96,8 @@ func Open(data []byte) (*File, error) {
 }
 
 // Decode returns the picture, once. The caller has checked that its size is positive and affordable.
-// A progressive file may end between two scans.
-func (f *File) Decode() (image.Image, error) {
+// A progressive file may end between two scans. When ctx ends, Decode stops within a row of blocks.
+func (f *File) Decode(ctx context.Context) (image.Image, error) {
 	kernels := kernel.Default()
 	unscanned := func() bool {
 		return slices.ContainsFunc(f.components, func(c component) bool { return c.quant == nil })
@@ -113,7 +114,7 @@ func (f *File) Decode() (image.Image, error) {
 			s.alone = !f.progressive && !unscanned()
 			f.allocate(s.alone)
 		}
-		if err := s.read(kernels); err != nil {
+		if err := s.read(ctx, kernels); err != nil {
 			return nil, err
 		}
 		if !f.progressive && !unscanned() {
@@ -127,9 +128,12 @@ func (f *File) Decode() (image.Image, error) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	for row := 0; !s.alone && row < f.units.Y; row++ {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		f.transform(kernels, row, row)
 	}
-	return f.picture(kernels), nil
+	return f.picture(ctx, kernels)
 }
 
 func (f *File) allocate(oneRow bool) {

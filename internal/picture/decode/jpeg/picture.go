@@ -1,6 +1,7 @@
 package jpeg
 
 import (
+	"context"
 	"image"
 
 	"github.com/tholepin/thole/internal/kernel"
@@ -25,19 +26,22 @@ func (f *File) isYCbCr() bool {
 	return !f.Untransformed && len(c) == 3 && string([]byte{c[0].id, c[1].id, c[2].id}) != "RGB"
 }
 
-func (f *File) picture(kernels *kernel.Table) image.Image {
+func (f *File) picture(ctx context.Context, kernels *kernel.Table) (image.Image, error) {
 	bounds, c := image.Rect(0, 0, f.Width, f.Height), f.components
 	if len(c) == 1 {
-		return &image.Gray{Pix: c[0].samples, Stride: 8 * c[0].across, Rect: bounds}
+		return &image.Gray{Pix: c[0].samples, Stride: 8 * c[0].across, Rect: bounds}, nil
 	}
 	if ratio, usual := ratios[f.step(&c[1])]; usual && len(c) == 3 && f.isYCbCr() && c[0].factor == f.largest && c[1].factor == c[2].factor {
 		return &image.YCbCr{
 			Y: c[0].samples, Cb: c[1].samples, Cr: c[2].samples, YStride: 8 * c[0].across, CStride: 8 * c[1].across,
 			SubsampleRatio: ratio, Rect: bounds,
-		}
+		}, nil
 	}
 	colours, lines := raster.New(f.Width, f.Height), make([]byte, len(c)*f.Width)
 	for y := range f.Height {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		first, second, third := f.line(lines, 0, y), f.line(lines, 1, y), f.line(lines, 2, y)
 		row := colours.Row(y)
 		if f.isYCbCr() {
@@ -49,9 +53,9 @@ func (f *File) picture(kernels *kernel.Table) image.Image {
 		}
 	}
 	if len(c) == 3 {
-		return colours
+		return colours, nil
 	}
-	return f.inks(colours, lines)
+	return f.inks(colours, lines), nil
 }
 
 // inks adds the fourth component. Inks are stored inverted, as Adobe's programs write them, and YCbCr

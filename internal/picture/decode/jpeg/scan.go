@@ -2,6 +2,7 @@ package jpeg
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"image"
 	"io"
@@ -92,7 +93,7 @@ func (s *scan) buildTable(t *table, class int, slot byte) error {
 	}
 	definition := s.huffman[class][slot]
 	if definition == nil {
-		definition = standard().huffman[class][slot]
+		definition = standard[class][slot]
 	}
 	if definition == nil {
 		return errors.New("a Huffman table is missing")
@@ -101,7 +102,7 @@ func (s *scan) buildTable(t *table, class int, slot byte) error {
 }
 
 // read decodes the scan's data. With one component, a unit is a block, and none lies wholly outside the picture.
-func (s *scan) read(kernels *kernel.Table) error {
+func (s *scan) read(ctx context.Context, kernels *kernel.Table) error {
 	units := s.units
 	if factor := s.parts[0].factor; len(s.parts) == 1 {
 		units = image.Pt(memory.CeilDiv(s.Width*factor.X, 8*s.largest.X), memory.CeilDiv(s.Height*factor.Y, 8*s.largest.Y))
@@ -109,6 +110,9 @@ func (s *scan) read(kernels *kernel.Table) error {
 	s.restart()
 	left, restarts := s.interval, byte(0)
 	for y := range units.Y {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		row := y
 		if s.alone {
 			row = 0

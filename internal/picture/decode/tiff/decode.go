@@ -1,6 +1,8 @@
 package tiff
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -12,7 +14,7 @@ import (
 
 // A JPEGDecoder decodes a whole JPEG stream, and refuses one that is wider or taller than most. If rgb is
 // set, the components are not YCbCr, whatever the stream says.
-type JPEGDecoder func(stream []byte, rgb bool, most image.Point) (image.Image, error)
+type JPEGDecoder func(ctx context.Context, stream []byte, rgb bool, most image.Point) (image.Image, error)
 
 // A block is a strip or a tile. Tiles overhang the page's right and bottom edges.
 type block struct {
@@ -23,12 +25,12 @@ type block struct {
 }
 
 // Decode reads the page's pixels, at 8 bits a sample. The caller has checked that its size is positive and
-// affordable.
-func (p *Page) Decode(decodeJPEG JPEGDecoder) (image.Image, error) {
+// affordable. It stops within a row when ctx ends.
+func (p *Page) Decode(ctx context.Context, decodeJPEG JPEGDecoder) (image.Image, error) {
 	size := image.Pt(p.Width, p.Height)
 	if p.compression == oldJPEG {
 		start := p.value(tagJPEGStream, p.value(tagStripOffsets, 0))
-		whole, err := decodeJPEG(p.data[min(start, len(p.data)-2):], false, size)
+		whole, err := decodeJPEG(ctx, p.data[min(start, len(p.data)-2):], false, size)
 		if err != nil || whole.Bounds().Size() != size {
 			return nil, UnsupportedError("old-style JPEG compression that is not one whole JPEG")
 		}
@@ -41,9 +43,9 @@ func (p *Page) Decode(decodeJPEG JPEGDecoder) (image.Image, error) {
 	c := newCanvas(p)
 	for _, b := range blocks {
 		if p.compression == newJPEG {
-			err = p.readJPEG(c, b, decodeJPEG)
+			err = p.readJPEG(ctx, c, b, decodeJPEG)
 		} else {
-			err = p.readRows(c, b)
+			err = p.readRows(ctx, c, b)
 		}
 		if err != nil {
 			return nil, err
@@ -91,7 +93,7 @@ func (p *Page) blocks() ([]block, error) {
 	return blocks, nil
 }
 
-func (p *Page) readRows(c *canvas, b block) error {
+func (p *Page) readRows(ctx context.Context, c *canvas, b block) error {
 	const none, differences = 1, 2
 	predictor := none
 	if p.compression == lempelZiv || p.compression == deflate || p.compression == oldDeflate {
@@ -110,7 +112,7 @@ func (p *Page) readRows(c *canvas, b block) error {
 		packed = make([]byte, (int64(len(samples))*int64(p.depth)+7)/8)
 	}
 	for y := b.Min.Y; y < min(b.Max.Y, p.Height); y++ {
-		if err := read(packed); err != nil {
+		if err := cmp.Or(ctx.Err(), read(packed)); err != nil {
 			return err
 		}
 		if predictor == differences {
@@ -151,7 +153,7 @@ func (p *Page) unpack(samples, packed []byte) {
 	}
 }
 
-func (p *Page) readJPEG(c *canvas, b block, decodeJPEG JPEGDecoder) error {
+func (p *Page) readJPEG(ctx context.Context, c *canvas, b block, decodeJPEG JPEGDecoder) error {
 	const marker, largestUnit = 2, 32 // Some writers pad a strip to whole units of coding.
 	stream := b.data
 	if len(stream) < marker {
@@ -160,7 +162,7 @@ func (p *Page) readJPEG(c *canvas, b block, decodeJPEG JPEGDecoder) error {
 	if tables := p.field(tagJPEGTables).bytes; len(tables) > marker {
 		stream = slices.Concat(tables[:len(tables)-marker], stream[marker:])
 	}
-	decoded, err := decodeJPEG(stream, p.photometric == colourRGB, b.Size().Add(image.Pt(largestUnit, largestUnit)))
+	decoded, err := decodeJPEG(ctx, stream, p.photometric == colourRGB, b.Size().Add(image.Pt(largestUnit, largestUnit)))
 	if err != nil {
 		return err
 	}

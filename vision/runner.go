@@ -10,20 +10,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline"
 	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
 )
 
-// pipeline is what the three tasks share: all up to the model's outputs.
-type pipeline struct {
+// runner is what the three tasks share: all up to the model's outputs.
+type runner struct {
 	dir       *modeldir.Dir
 	input     input
 	outputs   int
@@ -35,26 +35,20 @@ type pipeline struct {
 	threshold  float32
 	thresholds map[int]float64
 
-	open sync.RWMutex // Requests hold it for reading.
-	idle *memory.Spares[request]
-	// turns has a place for each core. A request takes one before any memory.
-	turns chan struct{}
+	gate *pipeline.Gate[request]
 }
 
 // request holds one picture's buffers, which the next one reuses.
 type request struct {
+	pipeline.Workspace
 	// origin is the corner of the picture's bounds.
-	origin   image.Point
-	placed   placement
-	pictures [2]raster.RGB
-	turn     int // the picture that was written last
-	values   []float32
-	inputs   map[string]*tensor.Tensor
-	outputs  []*tensor.Tensor
-	classes  []uint8
+	origin  image.Point
+	placed  pipeline.Placement
+	outputs []*tensor.Tensor
+	classes []uint8
 }
 
-func newPipeline(ctx context.Context, config *Config, task recipe.Task) (*pipeline, error) {
+func newRunner(ctx context.Context, config *Config, task recipe.Task) (*runner, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
@@ -63,15 +57,15 @@ func newPipeline(ctx context.Context, config *Config, task recipe.Task) (*pipeli
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{dir: dir, outputs: len(dir.Model.Outputs()), threads: config.Threads, maxPixels: config.MaxPixels}
-	p.idle, p.turns = new(memory.Spares[request]), make(chan struct{}, workers.Size())
+	p := &runner{dir: dir, outputs: len(dir.Model.Outputs()), threads: config.Threads, maxPixels: config.MaxPixels}
+	p.gate = pipeline.NewGate(workers.Size(), (*request).Settle)
 	if err := p.configure(config, task); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
 	return p, nil
 }
 
-func (p *pipeline) configure(config *Config, task recipe.Task) (err error) {
+func (p *runner) configure(config *Config, task recipe.Task) (err error) {
 	if err := p.dir.Expect(task); err != nil {
 		return fmt.Errorf("%w: %w", ErrModel, err)
 	}
@@ -85,7 +79,7 @@ func (p *pipeline) configure(config *Config, task recipe.Task) (err error) {
 	return err
 }
 
-func (p *pipeline) chooseLimits(config *Config, task recipe.Task) {
+func (p *runner) chooseLimits(config *Config, task recipe.Task) {
 	r := p.dir.Recipe
 	p.top, p.threshold, p.thresholds = 5, noThreshold, r.ClassThresholds
 	if task == recipe.Detection || r.MultiLabel {
@@ -107,7 +101,7 @@ func (p *pipeline) chooseLimits(config *Config, task recipe.Task) {
 const noThreshold = -math.MaxFloat32
 
 // reports says whether a class's score is high enough. NaN is not.
-func (p *pipeline) reports(class int, score float32) bool {
+func (p *runner) reports(class int, score float32) bool {
 	if threshold, ok := p.thresholds[class]; ok {
 		return score >= float32(threshold)
 	}
@@ -123,7 +117,7 @@ func firstOf[T any](results []T, top int) []T {
 }
 
 // checkLabels is an error unless there is a label for each of the model's classes, or none at all.
-func (p *pipeline) checkLabels(classes int) error {
+func (p *runner) checkLabels(classes int) error {
 	if len(p.labels) > 0 && len(p.labels) != classes {
 		return unsuitable("it has %d classes, but there are %d labels", classes, len(p.labels))
 	}
@@ -131,7 +125,7 @@ func (p *pipeline) checkLabels(classes int) error {
 }
 
 // name returns a class's label, or if there are no labels its number.
-func (p *pipeline) name(class int) (string, error) {
+func (p *runner) name(class int) (string, error) {
 	switch {
 	case class < 0:
 		return "", unsuitable("it gave the class %d", class)
@@ -144,67 +138,43 @@ func (p *pipeline) name(class int) (string, error) {
 }
 
 // run takes a picture through the model, and has read turn the request's outputs into a result.
-func run[T any](ctx context.Context, p *pipeline, picture image.Image, read func(*request) (T, error)) (T, error) {
-	return serve(ctx, p, func() (image.Image, error) { return picture, nil }, read)
+func run[T any](ctx context.Context, p *runner, picture image.Image, read func(*request) (T, error)) (result T, err error) {
+	err = p.gate.Serve(ctx, func(r *request) (err error) {
+		result, err = runAdmitted(ctx, p, r, picture, read)
+		return err
+	})
+	return result, err
 }
 
 // runEncoded is run for the first page of a file.
-func runEncoded[T any](ctx context.Context, p *pipeline, data []byte, read func(*request) (T, error)) (T, error) {
-	decode := func() (image.Image, error) { return Decode(data, p.maxPixels) }
-	return serve(ctx, p, func() (image.Image, error) { return withToken(ctx, decode) }, read)
+func runEncoded[T any](ctx context.Context, p *runner, data []byte, read func(*request) (T, error)) (result T, err error) {
+	err = p.gate.ServePages(ctx, data, p.maxPixels, func(r *request, picture *raster.RGB) (err error) {
+		result, err = runAdmitted(ctx, p, r, picture, read)
+		return cmp.Or(err, pipeline.SkipPages)
+	})
+	return result, err
 }
 
-// serve is run for a picture that it asks for when its turn has come.
-func serve[T any](ctx context.Context, p *pipeline, get func() (image.Image, error), read func(*request) (T, error)) (result T, err error) {
-	p.open.RLock()
-	defer p.open.RUnlock()
-	if p.idle == nil {
-		return result, thole.ErrClosed
+func runAdmitted[T any](ctx context.Context, p *runner, r *request, picture image.Image,
+	read func(*request) (T, error),
+) (result T, err error) {
+	if r.outputs == nil {
+		r.outputs = make([]*tensor.Tensor, p.outputs)
 	}
-	select {
-	case p.turns <- struct{}{}:
-		defer func() { <-p.turns }()
-	case <-ctx.Done():
-		return result, ctx.Err()
-	}
-	picture, err := get()
-	if err != nil {
-		return result, err
-	}
-	r := p.idle.Take()
-	if r == nil {
-		r = &request{inputs: map[string]*tensor.Tensor{}, outputs: make([]*tensor.Tensor, p.outputs)}
-	}
-	defer func() {
-		r.pictures[0].Trim()
-		r.pictures[1].Trim()
-		p.idle.Put(r)
-	}()
-
 	if err := raster.Do(ctx, p.threads, func(c *compute.Context) error { return p.input.fill(c, r, picture) }); err != nil {
 		return result, err
 	}
-	if err := p.dir.Model.RunInto(ctx, r.inputs, r.outputs); err != nil {
+	if err := p.dir.Model.RunInto(ctx, r.Inputs, r.outputs); err != nil {
 		return result, err
 	}
-	return withToken(ctx, func() (T, error) { return read(r) })
-}
-
-// withToken runs work as one of the process's computing threads.
-func withToken[T any](ctx context.Context, work func() (T, error)) (result T, err error) {
 	if err := workers.Acquire(ctx); err != nil {
 		return result, err
 	}
 	defer workers.Release()
-	return work()
+	return read(r)
 }
 
-func (p *pipeline) close() error {
-	p.open.Lock()
-	defer p.open.Unlock()
-	p.idle = nil
-	return p.dir.Close()
-}
+func (p *runner) close() error { return p.gate.Close(p.dir.Close) }
 
 // floats returns a tensor's elements, or nil if they are not float32.
 func floats(t *tensor.Tensor) []float32 {

@@ -1,7 +1,10 @@
-package batch
+// Package record has the JSON Lines that the picture commands write: the fields that each gives a page,
+// and the envelope that names the file and the page. docs/batch.md states the format, which is only added to.
+package record
 
 import (
 	"bytes"
+	"encoding/json"
 	"unicode/utf8"
 
 	"github.com/tholepin/thole/internal/base/jsonline"
@@ -21,7 +24,8 @@ func nameOf(path string) fileName {
 	return fileName{path, []byte(path)}
 }
 
-func (n fileName) path() string {
+// Path returns the name as the file system has it.
+func (n fileName) Path() string {
 	if n.Exact != nil {
 		return string(n.Exact)
 	}
@@ -42,15 +46,20 @@ type errorRecord struct {
 	Error string `json:"error"`
 }
 
-// pageResult is a page that has been processed.
-type pageResult struct {
+// Page is what was found on a page.
+type Page struct {
 	width, height int
 	fields        []byte // a JSON object and a newline
-	text          []string
 }
 
-// encodeRecords returns the lines of a file: one for each page, and then one for the failure, if any.
-func encodeRecords(path string, pages []pageResult, failure error) []byte {
+// NewPage encodes a page's fields: a struct, such as [OCR], whose keys follow those of the envelope.
+func NewPage(width, height int, fields any) (Page, error) {
+	encoded, err := jsonline.Marshal(fields)
+	return Page{width, height, encoded}, err
+}
+
+// Encode returns the lines of a file: one for each page, and then one for the failure, if any.
+func Encode(path string, pages []Page, failure error) []byte {
 	var lines []byte
 	name := nameOf(path)
 	for i, page := range pages {
@@ -66,4 +75,18 @@ func encodeRecords(path string, pages []pageResult, failure error) []byte {
 		lines = append(lines, line...)
 	}
 	return lines
+}
+
+// Envelope is what a record that is read back says of its file. It has a Page or an Error.
+type Envelope struct {
+	fileName
+	Page  *int    `json:"page"`
+	More  bool    `json:"more"`
+	Error *string `json:"error"`
+}
+
+// Parse reads a line's envelope, and reports whether the line is a whole record.
+func Parse(line []byte) (envelope Envelope, ok bool) {
+	err := json.Unmarshal(line, &envelope)
+	return envelope, err == nil && (envelope.Page != nil || envelope.Error != nil)
 }

@@ -1,0 +1,213 @@
+// Package pipeline is what the picture pipelines, and the programs that feed them, have in common: the
+// [Gate] that admits a request, the [Workspace] that it computes in, and the [Input] that turns a picture
+// into a tensor.
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/picture/decode"
+	"github.com/tholepin/thole/internal/picture/raster"
+)
+
+// Gate admits requests. It has a number of places, usually one for each core, and a request waits for one
+// before it takes any memory. It then gets a workspace, a W that earlier requests have used, and may spread
+// to the places that are free. So one picture uses every core, while many take a core each and no more memory.
+//
+// A place bounds memory. To compute, a request takes a token of the process's pool as well.
+type Gate[W any] struct {
+	// PixelsPerPlace, if set, makes a larger page of [Gate.ServePages] take more places than one.
+	PixelsPerPlace int64
+
+	taken chan struct{}
+	// gathering is held by the request that collects several places. Two could each wait for the other's.
+	gathering chan struct{}
+	// waiting counts the requests without their places. Helpers give theirs up to them.
+	waiting atomic.Int32
+
+	settle func(*W)
+	idle   memory.Spares[W]
+
+	open   sync.RWMutex // Requests hold it for reading.
+	closed bool
+}
+
+// NewGate returns a gate with so many places. settle, unless it is nil, tidies a workspace after each use.
+func NewGate[W any](places int, settle func(*W)) *Gate[W] {
+	return &Gate[W]{taken: make(chan struct{}, places), gathering: make(chan struct{}, 1), settle: settle}
+}
+
+// Serve waits for a place, and does work there. It returns the error of ctx if that ends first, and
+// [thole.ErrClosed] after Close.
+func (g *Gate[W]) Serve(ctx context.Context, work func(*W) error) error { return g.serve(ctx, 1, work) }
+
+// SkipPages, from the function that ServePages calls, leaves the file's other pages undecoded.
+var SkipPages = errors.New("skip the other pages") //nolint:staticcheck // It is no failure, like fs.SkipAll.
+
+// ServePages is Serve for an encoded file. It decodes each page in turn for work, up to the first error.
+// maxPixels is that of [decode.Pages].
+func (g *Gate[W]) ServePages(ctx context.Context, data []byte, maxPixels int, work func(*W, *raster.RGB) error) error {
+	maxPixels = cmp.Or(maxPixels, decode.MaxPixels)
+	done := 0
+	// The decoder refuses a page from its header, so finding the size by trial costs next to nothing.
+	for places := 1; ; places = min(2*places, cap(g.taken)) {
+		limit := maxPixels
+		if g.PixelsPerPlace > 0 && places < cap(g.taken) {
+			limit = int(min(int64(places)*g.PixelsPerPlace, int64(maxPixels)))
+		}
+		err := g.serve(ctx, places, func(w *W) error {
+			index := 0
+			for picture, err := range decode.Pages(ctx, data, limit) {
+				if err == nil && index == done {
+					err = work(w, picture)
+				}
+				if err != nil {
+					return err
+				}
+				index++
+				done = max(done, index)
+			}
+			return nil
+		})
+		if errors.Is(err, SkipPages) {
+			return nil
+		}
+		if !errors.Is(err, decode.ErrTooLarge) || limit == maxPixels {
+			return err
+		}
+	}
+}
+
+// Close waits for the requests in progress, lets go of the workspaces, and calls release, unless the
+// gate is closed already.
+func (g *Gate[W]) Close(release func() error) error {
+	g.open.Lock()
+	defer g.open.Unlock()
+	if g.closed {
+		return nil
+	}
+	g.closed = true
+	g.idle.Clear()
+	return release()
+}
+
+func (g *Gate[W]) serve(ctx context.Context, places int, work func(*W) error) error {
+	g.open.RLock()
+	defer g.open.RUnlock()
+	if g.closed {
+		return thole.ErrClosed
+	}
+	if !g.wait(ctx, places) {
+		return ctx.Err()
+	}
+	w := g.workspace()
+	defer g.leave(w, places)
+	return work(w)
+}
+
+// wait takes all the places, or none if ctx ends first.
+func (g *Gate[W]) wait(ctx context.Context, places int) bool {
+	g.waiting.Add(1)
+	defer g.waiting.Add(-1)
+	if places > 1 {
+		if !enter(ctx, g.gathering) {
+			return false
+		}
+		defer func() { <-g.gathering }()
+	}
+	for held := range places {
+		if !enter(ctx, g.taken) {
+			g.free(held)
+			return false
+		}
+	}
+	return true
+}
+
+func enter(ctx context.Context, places chan<- struct{}) bool {
+	select {
+	case places <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// claim takes a place if one is free, which it is not while a request waits.
+func (g *Gate[W]) claim() bool {
+	select {
+	case g.taken <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (g *Gate[W]) workspace() *W {
+	if w := g.idle.Take(); w != nil {
+		return w
+	}
+	return new(W)
+}
+
+func (g *Gate[W]) leave(w *W, places int) {
+	if g.settle != nil {
+		g.settle(w)
+	}
+	g.idle.Put(w)
+	g.free(places)
+}
+
+func (g *Gate[W]) free(places int) {
+	for range places {
+		<-g.taken
+	}
+}
+
+// Share does the pieces from 0 up to count, in the caller's workspace and in any places that are free:
+// at most limit in all, unless that is 0. It returns the first error.
+func (g *Gate[W]) Share(ctx context.Context, own *W, count, limit int,
+	do func(context.Context, *W, int) error,
+) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		next, helping atomic.Int64
+		helpers       sync.WaitGroup
+		failed        sync.Once
+		failure       error
+	)
+	left := func() int { return count - int(next.Load()) }
+	doNext := func(w *W) {
+		if piece := int(next.Add(1)) - 1; piece < count {
+			if err := do(ctx, w, piece); err != nil {
+				next.Store(int64(count))
+				failed.Do(func() { failure = err })
+				cancel()
+			}
+		}
+	}
+	help := func() {
+		defer helping.Add(-1)
+		w := g.workspace()
+		defer g.leave(w, 1)
+		for left() > 0 && g.waiting.Load() == 0 {
+			doNext(w)
+		}
+	}
+	for left() > 0 {
+		for spare := left() - 1; spare > 0 && (limit == 0 || int(helping.Load())+1 < limit) && g.claim(); spare-- {
+			helping.Add(1)
+			helpers.Go(help)
+		}
+		doNext(own)
+	}
+	helpers.Wait()
+	return failure
+}
