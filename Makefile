@@ -8,6 +8,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 # One on the PATH is used if it has that version.
 GOLANGCI_LINT ?= $(if $(filter $(GOLANGCI_LINT_VERSION),v$(shell golangci-lint version --short 2>/dev/null)),$(shell \
 	command -v golangci-lint),build/bin/golangci-lint-$(GOLANGCI_LINT_VERSION))
+APIDIFF := build/bin/apidiff-v0.0.0-20261211212107-2c960c75c82f
 
 PADDLE2 := $(VENVS)/paddle2/bin/python
 PADDLE3 := $(VENVS)/paddle3/bin/python
@@ -15,7 +16,10 @@ LINT := $(VENVS)/lint/bin
 export THOLE_PADDLE2 := $(abspath $(PADDLE2))
 export THOLE_PADDLE3 := $(abspath $(PADDLE3))
 
-.PHONY: test test-models lint test-c fuzz bench bench-peers ocr-check spark-check fixtures differential zoo docs clean
+# Where there is a folder of real models, one that is missing from it is a failure.
+REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_REQUIRE_TESTDATA=1)
+
+.PHONY: test test-models lint api test-c fuzz bench bench-peers ocr-check spark-check fixtures differential zoo docs clean
 .PHONY: cross dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
@@ -35,6 +39,10 @@ lint: $(GOLANGCI_LINT) $(VENVS)/lint/installed
 	$(LINT)/ruff check
 	$(LINT)/ruff format --check
 	$(LINT)/mypy
+
+# Checks the public packages against the released commit.
+api: $(APIDIFF)
+	scripts/apidiff.sh $(APIDIFF)
 
 # The C kernels under AddressSanitizer and UBSan.
 test-c:
@@ -123,7 +131,7 @@ installs: dist
 
 # Runs the binaries on emulated CPUs. ARGS=-short needs only linux/amd64 and linux/arm64.
 emulate: cross
-	THOLE_REQUIRE_TESTDATA=1 THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/e2e/emulated $(ARGS)
+	$(REQUIRE_TESTDATA) THOLE_BINARIES=$(abspath build/cross) $(GO) test -count=1 -timeout 1h ./internal/e2e/emulated $(ARGS)
 
 # The tests in PACKAGES on 32-bit ARM, without cgo and with it.
 test-arm: export GOARCH = arm
@@ -164,3 +172,7 @@ $(VENVS)/%/installed: scripts/requirements/%.txt
 build/bin/golangci-lint-%:
 	GOBIN=$(abspath $(@D)) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
 	mv $(@D)/golangci-lint $@
+
+build/bin/apidiff-%:
+	GOBIN=$(abspath $(@D)) $(GO) install golang.org/x/exp/cmd/apidiff@$*
+	mv $(@D)/apidiff $@

@@ -49,7 +49,7 @@ for target in "$@"; do
   name=thole-${target/\//-}
   mkdir "$stage/$name"
   cp -R "$binaries/${target/\//-}"/. "$stage/$name"
-  cp -R --parents LICENSE README.md CONTRIBUTING.md bench/README.md docs examples "$stage/$name"
+  cp -R --parents LICENSE NOTICE README.md CONTRIBUTING.md bench/README.md docs examples "$stage/$name"
   gather_licences "$stage/$name"/thole* "$stage/$name/licenses"
   if [[ $target == windows* ]]; then
     (cd "$stage" && "${PYTHON:-python3}" -m zipfile -c "$folder/$name.zip" "$name")

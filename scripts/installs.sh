@@ -49,6 +49,7 @@ expect 'archives with a sum' "$(find . -name 'thole-*' | wc -l)" "$(wc -l <SHA25
 name=thole-linux-$("$go" env GOHOSTARCH)
 tar -xzf "$name.tar.gz" -C "$work"
 cd "$work"
+expect 'archive' NOTICE "$(cmp "$root/NOTICE" "$name/NOTICE" && echo NOTICE)"
 backend=$(field "$name/thole" backend)
 [[ $backend != purego ]] || expect 'archive' 'a vector backend' "$backend"
 run_digits "$name/thole" unpacked
