@@ -5,11 +5,11 @@ INLINE void activate_run(const int kind, float *dst, const float *src, ptrdiff_t
 }
 
 NOINLINE void activate(float *dst, const float *src, ptrdiff_t count, const struct thole_epilogue *e) {
-#define ACTIVATE(kind)                                                    \
-  case kind:                                                              \
-    activate_run(kind, dst, src, count, v_set(e->alpha), v_set(e->beta)); \
+#define ACTIVATE(kind)                                                                          \
+  case kind:                                                                                    \
+    activate_run(kind, dst, src, count, v_set(e->activation.alpha), v_set(e->activation.beta)); \
     break;
-  switch (e->activation) {
+  switch (e->activation.kind) {
     ACTIVATE(THOLE_IDENTITY)
     ACTIVATE(THOLE_CLAMP)
     ACTIVATE(THOLE_HARD_SIGMOID)
@@ -46,7 +46,7 @@ static void apply(const struct thole_apply *args) {
       });
       src = dst;
     }
-    if (e.activation != THOLE_IDENTITY || (src != dst && !e.scale)) {
+    if (e.activation.kind != THOLE_IDENTITY || (src != dst && !e.scale)) {
       activate(dst, src, a.cols, &args->epilogue);
       src = dst;
     }

@@ -41,13 +41,13 @@ INLINE vec v_activate(const int kind, vec x, vec alpha, vec beta) {
 
 // activate_cheaply applies one of the activations that producers are given.
 INLINE void activate_cheaply(vec *sums, const int count, const struct thole_epilogue *e) {
-  if (e->activation == THOLE_HARD_SWISH) {
-    const vec alpha = v_set(e->alpha), beta = v_set(e->beta);
+  if (e->activation.kind == THOLE_HARD_SWISH) {
+    const vec alpha = v_set(e->activation.alpha), beta = v_set(e->activation.beta);
     UNROLL for (int i = 0; i < count; i++) { sums[i] = v_activate(THOLE_HARD_SWISH, sums[i], alpha, beta); }
-  } else if (e->activation == THOLE_CLAMP) {
-    UNROLL for (int i = 0; i < count; i++) { sums[i] = v_at_least(sums[i], v_set(e->alpha)); }
-    if (e->beta < INFINITY) {
-      UNROLL for (int i = 0; i < count; i++) { sums[i] = v_at_most(sums[i], v_set(e->beta)); }
+  } else if (e->activation.kind == THOLE_CLAMP) {
+    UNROLL for (int i = 0; i < count; i++) { sums[i] = v_at_least(sums[i], v_set(e->activation.alpha)); }
+    if (e->activation.beta < INFINITY) {
+      UNROLL for (int i = 0; i < count; i++) { sums[i] = v_at_most(sums[i], v_set(e->activation.beta)); }
     }
   }
 }

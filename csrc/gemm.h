@@ -322,7 +322,7 @@ NOINLINE void run_ragged_panel(const struct panel *p, ptrdiff_t rows, ptrdiff_t 
     widen(c, p->accumulate ? p->c + offset : NULL, band, cols, p->c_row);
     wide.c = c, wide.epilogue.residual = widen(residual, advance(e->residual, offset), band, cols, p->c_row);
     run_panel(&wide, band, wide.c_row);
-    copy(&(struct thole_move){p->c + offset, c, band, cols, p->c_row, wide.c_row});
+    copy(&(struct thole_copy){p->c + offset, c, band, cols, p->c_row, wide.c_row});
   }
 }
 
@@ -343,7 +343,7 @@ static void gemm_block(const struct thole_gemm *g, struct panel *p, ptrdiff_t ba
     p->epilogue.shift = advance(e->shift, col);
     // The last of the panels must have the usual width too.
     const ptrdiff_t last = g->cols - col - (WIDE_PANELS - 1) * PANEL_VECTORS * LANES;
-    if (rows == 1 && !g->tap_count && panel_cols(last) == PANEL_VECTORS * LANES) {
+    if (rows == 1 && !g->taps_len && panel_cols(last) == PANEL_VECTORS * LANES) {
       cols = WIDE_VECTORS * LANES;
       wide_row(p, width * g->b_depth);
     } else if (CHEAP_MASKS || cols == width) {
@@ -358,13 +358,13 @@ static void gemm_block(const struct thole_gemm *g, struct panel *p, ptrdiff_t ba
 static void gemm(const struct thole_gemm *g) {
   static const int32_t only_tap = 0;
   struct panel p = {
-      .taps = g->tap_count ? g->taps : &only_tap,
-      .taps_end = g->tap_count ? g->taps + g->tap_count : &only_tap + 1,
+      .taps = g->taps_len ? g->taps : &only_tap,
+      .taps_end = g->taps_len ? g->taps + g->taps_len : &only_tap + 1,
       .run = g->run,
       .a_row = g->a_row,
       .c_row = g->c_row,
       .accumulate = g->accumulate,
-      .plain = !g->tap_count && g->run % 4 == 0 && !g->accumulate,
+      .plain = !g->taps_len && g->run % 4 == 0 && !g->accumulate,
       .epilogue = g->epilogue,
   };
   // The deeper the rows of A, the fewer of them stay in the cache; but if B does not stay there either, each block

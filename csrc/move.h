@@ -12,13 +12,13 @@ INLINE void copy_run(float *dst, const float *src, ptrdiff_t n) {
   v_store(dst + n - LANES, v_load(src + n - LANES));
 }
 
-INLINE void copy_rows(const struct thole_move m, ptrdiff_t cols) {
+INLINE void copy_rows(const struct thole_copy m, ptrdiff_t cols) {
   for (ptrdiff_t i = 0; i < m.rows; i++) {
     copy_run(m.dst + i * m.dst_row, m.src + i * m.src_row, cols);
   }
 }
 
-NOINLINE void copy(const struct thole_move *m) {
+NOINLINE void copy(const struct thole_copy *m) {
   if (m->cols == 1) {
     copy_rows(*m, 1);
   } else if (m->cols == 2) {
@@ -29,7 +29,7 @@ NOINLINE void copy(const struct thole_move *m) {
 }
 
 // transpose_thin runs its inner loop along the longer side.
-static void transpose_thin(const struct thole_move m) {
+static void transpose_thin(const struct thole_transpose m) {
   const bool tall = m.rows > m.cols;
   const ptrdiff_t outer = tall ? m.cols : m.rows, inner = tall ? m.rows : m.cols;
   const ptrdiff_t dst_step = tall ? 1 : m.dst_row, src_step = tall ? m.src_row : 1, stretch = 256;
@@ -45,9 +45,9 @@ static void transpose_thin(const struct thole_move m) {
 }
 
 // Tiles use whole cache lines on both sides. The last block of each side overlaps the one before.
-NOINLINE void transpose(const struct thole_move *args) {
+NOINLINE void transpose(const struct thole_transpose *args) {
   enum { BLOCK = TRANSPOSE_BLOCK, TILE = 32 };
-  const struct thole_move m = *args;
+  const struct thole_transpose m = *args;
   if (m.rows < BLOCK || m.cols < BLOCK) {
     transpose_thin(m);
     return;
@@ -64,7 +64,7 @@ NOINLINE void transpose(const struct thole_move *args) {
 }
 
 INLINE void resample_runs(const struct thole_resample r, const int taps, ptrdiff_t cols) {
-  for (ptrdiff_t i = 0; i < r.count; i++) {
+  for (ptrdiff_t i = 0, count = r.index_len / taps; i < count; i++) {
     float *dst = r.dst + i * cols;
     if (taps == 1) {
       copy_run(dst, r.src + r.index[i] * cols, cols);
@@ -141,9 +141,9 @@ INLINE void stream_pattern(uint8_t *dst, const bool flip, const uint8_t *src, pt
   }
 }
 
-static void conjugate(const struct thole_conj *c) {
+static void conjugate(const struct thole_conjugate *c) {
   const uint8_t signs[PATTERN_BYTES] = {[7] = c->size == 8 ? 0x80 : 0, [15] = 0x80};
-  stream_pattern(c->dst, true, c->src, c->bytes, signs);
+  stream_pattern(c->dst, true, c->src, c->src_len, signs);
 }
 
 static void fill(const struct thole_fill *f) {
@@ -153,10 +153,10 @@ static void fill(const struct thole_fill *f) {
   enum { LONG_FILL = 32 << 10 };
   uint64_t words[PATTERN_BYTES / sizeof(uint64_t)];
   memcpy(words, f->pattern, PATTERN_BYTES);
-  if (f->bytes >= LONG_FILL && words[0] == words[1] && (uintptr_t)dst % sizeof(uint64_t) == 0) {
-    done = f->bytes / PATTERN_BYTES * PATTERN_BYTES;
+  if (f->dst_len >= LONG_FILL && words[0] == words[1] && (uintptr_t)dst % sizeof(uint64_t) == 0) {
+    done = f->dst_len / PATTERN_BYTES * PATTERN_BYTES;
     store_words(dst, words[0], (size_t)done / sizeof(uint64_t));
   }
 #endif
-  stream_pattern(dst + done, false, NULL, f->bytes - done, f->pattern);
+  stream_pattern(dst + done, false, NULL, f->dst_len - done, f->pattern);
 }

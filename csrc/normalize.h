@@ -89,9 +89,9 @@ static void softmax(const struct thole_softmax *s) {
       softmax_columns(s->dst + start, s->src + start, count, l.len, l.stride);
     } else if (l.len < SHORT_ROW) {
       _Alignas(vec) float turned[SHORT_ROW * SOFTMAX_CHUNK];
-      transpose(&(struct thole_move){turned, s->src + start, count, l.len, SOFTMAX_CHUNK, l.stride});
+      transpose(&(struct thole_transpose){turned, s->src + start, count, l.len, SOFTMAX_CHUNK, l.stride});
       softmax_columns(turned, turned, count, l.len, SOFTMAX_CHUNK);
-      transpose(&(struct thole_move){s->dst + start, turned, l.len, count, l.stride, SOFTMAX_CHUNK});
+      transpose(&(struct thole_transpose){s->dst + start, turned, l.len, count, l.stride, SOFTMAX_CHUNK});
     } else {
       softmax_rows(s->dst + start, s->src + start, count, l.len, l.stride);
     }

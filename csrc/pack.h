@@ -36,6 +36,6 @@ static void pack(const struct thole_pack *p) {
     if (width != cols) {
       memset(dst, 0, (size_t)(width * p->depth) * sizeof(float));
     }
-    transpose(&(struct thole_move){dst, p->src + first * p->src_col, cols, p->depth, width, p->src_col});
+    transpose(&(struct thole_transpose){dst, p->src + first * p->src_col, cols, p->depth, width, p->src_col});
   }
 }

@@ -140,7 +140,7 @@ static void blend_rows(const struct thole_blend_rows *args) {
     const ptrdiff_t j = least(next, b.cols - run);  // The last run overlaps the one before it.
     uints sums[4];
     UNROLL for (int k = 0; k < 4; k++) { sums[k] = (uints){0} + b.bias; }
-    for (ptrdiff_t t = 0; t < b.tap_count; t++) {
+    for (ptrdiff_t t = 0; t < b.taps_len; t++) {
       UNROLL for (int k = 0; k < 4; k++) {
         uints x;
         memcpy(&x, b.src + b.taps[t] + j + k * INTS, sizeof x);
@@ -154,7 +154,7 @@ static void blend_rows(const struct thole_blend_rows *args) {
   }
   for (ptrdiff_t j = 0; j < b.cols && b.cols < run; j++) {
     uint32_t sum = b.bias;
-    for (ptrdiff_t t = 0; t < b.tap_count; t++) {
+    for (ptrdiff_t t = 0; t < b.taps_len; t++) {
       sum += (uint32_t)((int32_t)((uint32_t)b.src[b.taps[t] + j] * (uint32_t)b.weights[t]) >> b.term_shift);
     }
     b.dst[j] = to_byte((int32_t)sum >> b.shift);

@@ -36,9 +36,9 @@ void test_pack(const struct thole_backend *backend, ptrdiff_t cols) {
 
 // draw_taps returns the greatest tap.
 static ptrdiff_t draw_taps(struct thole_gemm *g) {
-  g->tap_count = one_in(3) ? between(1, 4) : 0;
-  int32_t *taps = allocate(g->tap_count * sizeof *taps), last = 0;
-  EACH(t, g->tap_count) {
+  g->taps_len = one_in(3) ? between(1, 4) : 0;
+  int32_t *taps = allocate(g->taps_len * sizeof *taps), last = 0;
+  EACH(t, g->taps_len) {
     taps[t] = (int32_t)between(0, 40);
     last = taps[t] > last ? taps[t] : last;
   }
@@ -54,7 +54,7 @@ void test_gemm(const struct thole_backend *backend, ptrdiff_t cols) {
   g.rows = wide ? 1 : between(1, !deep && one_in(5) ? 140 : 20);
   g.run = deep ? between(90, 110) : one_in(4) ? 1 : between(2, 9);
   g.batch = one_in(4) ? 2 : 1;
-  const ptrdiff_t last_tap = draw_taps(&g), runs = g.tap_count ? g.tap_count : 1;
+  const ptrdiff_t last_tap = draw_taps(&g), runs = g.taps_len ? g.taps_len : 1;
   g.a_row = between(0, g.run + 3), g.a_batch = between(0, g.rows * g.a_row);
   g.b_first = between(0, 2), g.b_depth = stride_for(g.b_first + runs * g.run);
   g.b_batch = between(0, 1) * g.b_depth * padded(backend, cols);

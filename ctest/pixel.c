@@ -52,16 +52,16 @@ void test_filter_row(const struct thole_backend *backend, ptrdiff_t cols) {
 }
 
 void test_blend_rows(const struct thole_backend *backend, ptrdiff_t cols) {
-  struct thole_blend_rows b = {.cols = cols, .tap_count = between(1, 8), .bias = 2, .term_shift = one_in(2) ? 0 : 16};
+  struct thole_blend_rows b = {.cols = cols, .taps_len = between(1, 8), .bias = 2, .term_shift = one_in(2) ? 0 : 16};
   const ptrdiff_t last = between(0, 50);
-  int32_t *taps = integers(b.tap_count, 0, last);
+  int32_t *taps = integers(b.taps_len, 0, last);
   taps[0] = (int32_t)last;
-  b.taps = taps, b.weights = integers(b.tap_count, -999, 2048), b.shift = 18 - b.term_shift;
+  b.taps = taps, b.weights = integers(b.taps_len, -999, 2048), b.shift = 18 - b.term_shift;
   b.dst = allocate(cols), b.src = integers(last + cols, -9999, 32768);
   backend->blend_rows(&b);
   EACH(j, cols) {
     int64_t sum = b.bias;
-    EACH(t, b.tap_count) { sum += b.weights[t] * b.src[taps[t] + j] >> b.term_shift; }
+    EACH(t, b.taps_len) { sum += b.weights[t] * b.src[taps[t] + j] >> b.term_shift; }
     expect_integer(j, b.dst[j], within(sum >> b.shift, 255));
   }
 }

@@ -99,9 +99,9 @@ void expect_within(float *got, double want, double slack) {
 struct thole_epilogue draw_epilogue(ptrdiff_t cols, ptrdiff_t output_len, bool only_cheap) {
   static const int32_t cheap[] = {THOLE_IDENTITY, THOLE_CLAMP, THOLE_HARD_SWISH};
   struct thole_epilogue e = {0};
-  e.activation = only_cheap ? cheap[between(0, 2)] : (int32_t)between(THOLE_IDENTITY, THOLE_ROUND_AWAY);
-  e.alpha = one_in(2) ? 0.25f : -0.5f;
-  e.beta = e.activation == THOLE_CLAMP && one_in(2) ? INFINITY : 0.75f;
+  e.activation.kind = only_cheap ? cheap[between(0, 2)] : (int32_t)between(THOLE_IDENTITY, THOLE_ROUND_AWAY);
+  e.activation.alpha = one_in(2) ? 0.25f : -0.5f;
+  e.activation.beta = e.activation.kind == THOLE_CLAMP && one_in(2) ? INFINITY : 0.75f;
   e.bias = one_in(2) ? input(cols) : NULL;
   e.residual = one_in(3) ? input(output_len) : NULL;
   if (one_in(3)) {
@@ -113,24 +113,24 @@ struct thole_epilogue draw_epilogue(ptrdiff_t cols, ptrdiff_t output_len, bool o
 static double clamp(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
 
 static double activate(const struct thole_epilogue *e, double x) {
-  const double line = e->alpha * x + e->beta, root_2_over_pi = sqrt(2 / acos(-1));
-  switch ((enum thole_activation_kind)e->activation) {
+  const double line = e->activation.alpha * x + e->activation.beta, root_2_over_pi = sqrt(2 / acos(-1));
+  switch ((enum thole_activation_kind)e->activation.kind) {
     case THOLE_IDENTITY:
       return x;
     case THOLE_CLAMP:
-      return clamp(x, e->alpha, e->beta);
+      return clamp(x, e->activation.alpha, e->activation.beta);
     case THOLE_HARD_SIGMOID:
       return clamp(line, 0, 1);
     case THOLE_HARD_SWISH:
       return x * clamp(line, 0, 1);
     case THOLE_LEAKY_RELU:
-      return x > 0 ? x : e->alpha * x;
+      return x > 0 ? x : e->activation.alpha * x;
     case THOLE_AFFINE:
       return line;
     case THOLE_SIGMOID:
       return 1 / (1 + exp(-x));
     case THOLE_SWISH:
-      return x / (1 + exp(-e->alpha * x));
+      return x / (1 + exp(-e->activation.alpha * x));
     case THOLE_TANH:
       return tanh(x);
     case THOLE_GELU:
@@ -150,7 +150,7 @@ static double activate(const struct thole_epilogue *e, double x) {
     case THOLE_ROUND_AWAY:
       return round(x);
   }
-  fail("activation %d has no reference", e->activation);
+  fail("activation %d has no reference", e->activation.kind);
 }
 
 void expect_finished(float *dst, ptrdiff_t offset, double sum, const struct thole_epilogue *e, ptrdiff_t col) {

@@ -51,9 +51,10 @@ func (t *Table) Combine(op BinaryOp, dst, a, b []float32) {
 //	Cell = sigmoid(f)*Cell + sigmoid(i)*tanh(g)
 //	Hidden = sigmoid(o)*tanh(Cell)
 type LSTMCell struct {
-	Hidden, Cell, Gates []float32
-	Rows, Size          int
-	HiddenRow           int
+	Hidden, Cell []float32 `c:"out"`
+	Gates        []float32
+	Rows, Size   int
+	HiddenRow    int
 }
 
 // LSTMCell runs the kernel.

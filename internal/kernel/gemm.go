@@ -50,10 +50,11 @@ func (t *Table) Pack(p Pack) {
 // BAhead is a hint: while a panel is in use, what lies that many of its rows further on is fetched.
 // 0 means BDepth, which is the same rows of the next panel.
 type Gemm struct {
-	A, B, C    []float32
+	A, B       []float32
+	C          []float32 `c:"out"`
 	Rows, Cols int
 	ARow, CRow int
-	Taps       []int32
+	Taps       []int32 `c:"len"`
 	Run        int
 	BDepth     int
 	BFirst     int

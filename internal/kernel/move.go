@@ -48,7 +48,7 @@ func (t *Table) Transpose(p Transpose) {
 // when resizing along a row, and a whole row when resizing down a column.
 type Resample struct {
 	Dst, Src   []float32
-	Index      []int32
+	Index      []int32 `c:"len"`
 	Weights    []float32
 	Taps, Cols int
 }
@@ -65,26 +65,27 @@ func (t *Table) Resample(r Resample) {
 	t.Funcs.Resample(r)
 }
 
-// Conj flips the sign bit of the imaginary part of each complex number in Src, whose elements have
+// Conjugate flips the sign bit of the imaginary part of each complex number in Src, whose elements have
 // Size bytes: 8 or 16. Dst may be Src.
-type Conj struct {
-	Dst, Src []byte
-	Size     int
+type Conjugate struct {
+	Dst  []byte
+	Src  []byte `c:"len"`
+	Size int
 }
 
-// Conj runs the kernel.
-func (t *Table) Conj(c Conj) {
+// Conjugate runs the kernel.
+func (t *Table) Conjugate(c Conjugate) {
 	if len(c.Src) == 0 {
 		return
 	}
-	require((c.Size == 8 || c.Size == 16) && len(c.Src)%c.Size == 0, "Conj takes whole complex numbers")
-	need("Conj.Dst", len(c.Dst), len(c.Src))
-	t.Funcs.Conj(c)
+	require((c.Size == 8 || c.Size == 16) && len(c.Src)%c.Size == 0, "Conjugate takes whole complex numbers")
+	need("Conjugate.Dst", len(c.Dst), len(c.Src))
+	t.Funcs.Conjugate(c)
 }
 
 // Fill sets Dst[i] to Pattern[i%16].
 type Fill struct {
-	Dst     []byte
+	Dst     []byte `c:"len"`
 	Pattern [16]byte
 }
 

@@ -3,15 +3,15 @@ package kernel
 // The kernels in this file work on rows of pictures, whose pixels are three bytes each. Their
 // results are the same bit for bit on every backend. Integer sums wrap at 32 bits.
 
-// Upsample doubles the width of a row of chroma with a triangle filter. With s[i] = 3*Near[i] + Far[i],
+// Upsample doubles the width of a row of chroma with a triangle filter. With s[i] = 3*NearRow[i] + FarRow[i],
 // repeated beyond both ends:
 //
 //	Dst[2*i]     = (3*s[i] + s[i-1] + Bias[0]) >> 4
 //	Dst[2*i + 1] = (3*s[i] + s[i+1] + Bias[1]) >> 4
 type Upsample struct {
-	Dst, Near, Far []byte
-	Cols           int
-	Bias           [2]uint8 // below 16
+	Dst, NearRow, FarRow []byte
+	Cols                 int
+	Bias                 [2]uint8 // below 16
 }
 
 // Upsample runs the kernel.
@@ -21,8 +21,8 @@ func (t *Table) Upsample(u Upsample) {
 	}
 	require(u.Bias[0]|u.Bias[1] < 16, "Upsample's bias is below 16")
 	need("Upsample.Dst", len(u.Dst), 2, axis{u.Cols, 2})
-	need("Upsample.Near", len(u.Near), u.Cols)
-	need("Upsample.Far", len(u.Far), u.Cols)
+	need("Upsample.NearRow", len(u.NearRow), u.Cols)
+	need("Upsample.FarRow", len(u.FarRow), u.Cols)
 	t.Funcs.Upsample(u)
 }
 
@@ -76,11 +76,12 @@ func (t *Table) FilterRow(f FilterRow) {
 //
 //	Dst[j] = (Bias + sum over t of (Weights[t] * Src[Taps[t] + j]) >> TermShift) >> Shift
 type BlendRows struct {
-	Dst                []byte
-	Src, Taps, Weights []int32
-	Cols               int
-	Bias               uint32
-	TermShift, Shift   uint8
+	Dst              []byte
+	Src, Weights     []int32
+	Taps             []int32 `c:"len"`
+	Cols             int
+	Bias             uint32
+	TermShift, Shift uint8
 }
 
 // BlendRows runs the kernel.

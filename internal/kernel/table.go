@@ -14,6 +14,8 @@ import (
 	"slices"
 )
 
+//go:generate go run ./generate
+
 // Table is one backend. Its methods check their arguments, and panic on a fault of the caller's.
 type Table struct {
 	Name string
@@ -26,35 +28,6 @@ type Table struct {
 	Lanes, PanelVectors, MaxPanelVectors int
 	// Funcs holds the unchecked kernels, which are given no empty problem.
 	Funcs Funcs
-}
-
-// Funcs lists the kernels. Arguments go by value, so that calling one allocates nothing.
-type Funcs struct {
-	Pack           func(Pack)
-	Gemm           func(Gemm)
-	Depthwise      func(Depthwise)
-	Pool           func(Pool)
-	WinogradInput  func(WinogradInput)
-	WinogradOutput func(WinogradOutput)
-	Resample       func(Resample)
-	Apply          func(Apply)
-	Binary         func(Binary)
-	Reduce         func(Reduce)
-	Arg            func(Arg)
-	Softmax        func(Softmax)
-	LayerNorm      func(LayerNorm)
-	LSTMCell       func(LSTMCell)
-	Copy           func(Copy)
-	Transpose      func(Transpose)
-	Conj           func(Conj)
-	Fill           func(Fill)
-	InverseDCT     func(InverseDCT)
-	Upsample       func(Upsample)
-	YCbCr          func(YCbCr)
-	FilterRow      func(FilterRow)
-	BlendRows      func(BlendRows)
-	Remap          func(Remap)
-	SplitPixels    func(SplitPixels)
 }
 
 var tables []*Table

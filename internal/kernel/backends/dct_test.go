@@ -9,7 +9,7 @@ import (
 
 // The pictures of package decode show that the rounding is libjpeg's. Here the reference is the
 // transform itself, and where coefficients are so large that they wrap, the kernel's definition.
-func testInverseDCT(tr *trial) {
+func (tr *trial) TestInverseDCT() {
 	tr.grid(6, 5, func(round, blocks int) {
 		wild, row := round%2 == 0, 8*blocks+pick(tr, 0, 0, 5)
 		most := map[bool]int{false: 12, true: math.MaxInt16}[wild]

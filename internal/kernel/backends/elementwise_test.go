@@ -26,7 +26,7 @@ func combined(op kernel.BinaryOp, a, b float64) float64 {
 	panic("this operation has no reference")
 }
 
-func testBinary(tr *trial) {
+func (tr *trial) TestBinary() {
 	const broadcasts = 4
 	tr.grid(broadcasts*int(kernel.BinaryOps), 70, func(variant, cols int) {
 		tr.special = true
@@ -55,7 +55,7 @@ func testBinary(tr *trial) {
 	})
 }
 
-func testLSTMCell(tr *trial) {
+func (tr *trial) TestLSTMCell() {
 	tr.grid(4, 70, func(rows, size int) {
 		l := kernel.LSTMCell{Rows: rows, Size: size, HiddenRow: tr.stride(size)}
 		state, offsets := dense(rows*size), matrix(rows, size, l.HiddenRow)

@@ -136,7 +136,7 @@ func (tr *trial) epilogue(cols int, offsets []int) (e kernel.Epilogue) {
 	return e
 }
 
-func testApply(tr *trial) {
+func (tr *trial) TestApply() {
 	test := func(rows, cols int) {
 		tr.special = tr.oneIn(4)
 		a := kernel.Apply{Rows: rows, Cols: cols, DstRow: tr.stride(cols), SrcRow: tr.stride(cols)}

@@ -31,7 +31,7 @@ func (tr *trial) wide(test func(cols int)) {
 	}
 }
 
-func testPack(tr *trial) {
+func (tr *trial) TestPack() {
 	test := func(depth, cols int) {
 		tr.special = true
 		p := kernel.Pack{Depth: depth, Cols: cols, SrcRow: tr.stride(cols), SrcCol: 1}
@@ -47,7 +47,7 @@ func testPack(tr *trial) {
 	tr.wide(func(cols int) { test(tr.between(1, 35), cols) })
 }
 
-func testGemm(tr *trial) {
+func (tr *trial) TestGemm() {
 	tr.grid(30, 70, func(rows, cols int) { tr.gemm(rows, cols, pick(tr, 1, tr.between(1, 9))) })
 	tr.wide(func(cols int) { tr.gemm(tr.between(1, 8), cols, tr.between(1, 5)) })
 	tr.grid(3, 40, func(rows, run int) { tr.gemm(rows*rows, tr.between(1, 70), run) })

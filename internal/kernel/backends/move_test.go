@@ -35,7 +35,7 @@ func moved(dst []float32, to []int, src []float32, from []int) []float32 {
 	return want
 }
 
-func testCopy(tr *trial) {
+func (tr *trial) TestCopy() {
 	tr.grid(5, 70, func(rows, cols int) {
 		c := kernel.Copy{Rows: rows, Cols: cols, DstRow: tr.stride(cols), SrcRow: pick(tr, 0, cols, cols+3)}
 		to, from := matrix(rows, cols, c.DstRow), matrix(rows, cols, c.SrcRow)
@@ -46,7 +46,7 @@ func testCopy(tr *trial) {
 	})
 }
 
-func testTranspose(tr *trial) {
+func (tr *trial) TestTranspose() {
 	test := func(rows, cols int) {
 		p := kernel.Transpose{Rows: rows, Cols: cols, DstRow: tr.stride(rows), SrcRow: tr.stride(cols)}
 		to, from := cells(axis{rows, 1}, axis{cols, p.DstRow}), matrix(rows, cols, p.SrcRow)
@@ -61,7 +61,7 @@ func testTranspose(tr *trial) {
 	}
 }
 
-func testResample(tr *trial) {
+func (tr *trial) TestResample() {
 	tr.grid(9, 70, func(variant, cols int) {
 		r := kernel.Resample{Taps: 1 << (variant % 3), Cols: cols}
 		runs := tr.between(1, 20)
@@ -103,9 +103,9 @@ func testResample(tr *trial) {
 	})
 }
 
-func testConj(tr *trial) {
+func (tr *trial) TestConjugate() {
 	tr.grid(4, 70, func(variant, count int) {
-		c := kernel.Conj{Size: 8 << (variant % 2)}
+		c := kernel.Conjugate{Size: 8 << (variant % 2)}
 		words := dense(count * c.Size / 4)
 		c.Dst, c.Src = memory.Bytes(tr.output(words)), memory.Bytes(tr.bits(words))
 		want, order := slices.Clone(c.Src), binary.NativeEndian
@@ -120,12 +120,12 @@ func testConj(tr *trial) {
 			copy(c.Dst, c.Src)
 			c.Src = c.Dst
 		}
-		call(tr, tr.Conj, c)
+		call(tr, tr.Conjugate, c)
 		require.Equal(tr.t, want, c.Dst, "%v", tr)
 	})
 }
 
-func testFill(tr *trial) {
+func (tr *trial) TestFill() {
 	test := func(period, size int) {
 		f := kernel.Fill{Dst: guarded[byte](tr, size)}
 		for i := range period {

@@ -32,21 +32,21 @@ func expectIntegers[T byte | int32](tr *trial, got []T, want func(i int) int) {
 
 func clamped(x, last int) int { return min(max(x, 0), last) }
 
-func testUpsample(tr *trial) {
+func (tr *trial) TestUpsample() {
 	tr.grid(3, pixelCols, func(_, cols int) {
 		u := kernel.Upsample{
-			Dst: guarded[byte](tr, 2*cols), Near: tr.bytes(cols), Far: tr.bytes(cols), Cols: cols,
+			Dst: guarded[byte](tr, 2*cols), NearRow: tr.bytes(cols), FarRow: tr.bytes(cols), Cols: cols,
 			Bias: pick(tr, [2]uint8{8, 7}, [2]uint8{4, 8}, [2]uint8{15, 0}),
 		}
 		call(tr, tr.Upsample, u)
-		sum := func(i int) int { return 3*int(u.Near[i]) + int(u.Far[i]) }
+		sum := func(i int) int { return 3*int(u.NearRow[i]) + int(u.FarRow[i]) }
 		expectIntegers(tr, u.Dst, func(i int) int {
 			return (3*sum(i/2) + sum(clamped(i/2+i%2*2-1, cols-1)) + int(u.Bias[i%2])) / 16
 		})
 	})
 }
 
-func testYCbCr(tr *trial) {
+func (tr *trial) TestYCbCr() {
 	factors := [3][2]float64{{0, 1.402}, {-0.34414, -0.71414}, {1.772, 0}}
 	fixed := func(x float64) float64 { return math.Round(x*65536) / 65536 }
 	tr.grid(6, pixelCols, func(_, cols int) {
@@ -59,7 +59,7 @@ func testYCbCr(tr *trial) {
 	})
 }
 
-func testFilterRow(tr *trial) {
+func (tr *trial) TestFilterRow() {
 	tr.grid(10, pixelCols, func(taps, cols int) {
 		spare := pick(tr, 0, 3, 40)
 		f := kernel.FilterRow{
@@ -82,7 +82,7 @@ func testFilterRow(tr *trial) {
 	})
 }
 
-func testBlendRows(tr *trial) {
+func (tr *trial) TestBlendRows() {
 	tr.grid(6, pixelCols, func(taps, cols int) {
 		b := kernel.BlendRows{
 			Dst: guarded[byte](tr, cols), Taps: integers[int32](tr, taps, 0, 99), Weights: integers[int32](tr, taps, -999, 2048),
@@ -100,7 +100,7 @@ func testBlendRows(tr *trial) {
 	})
 }
 
-func testRemap(tr *trial) {
+func (tr *trial) TestRemap() {
 	weights := slices.Clone(integers[int16](tr, kernel.RemapWeights, -6000, 10000))
 	tr.grid(10, 12, func(srcRows, srcCols int) {
 		cols, stride := tr.between(1, pixelCols), tr.stride(3*srcCols)
@@ -126,7 +126,7 @@ func testRemap(tr *trial) {
 	})
 }
 
-func testSplitPixels(tr *trial) {
+func (tr *trial) TestSplitPixels() {
 	tr.grid(3, pixelCols, func(rows, cols int) {
 		s := kernel.SplitPixels{Rows: rows, Cols: cols, DstRow: tr.stride(cols), SrcRow: tr.stride(3 * cols), Reverse: tr.oneIn(2)}
 		s.Plane = tr.stride(rows * s.DstRow)

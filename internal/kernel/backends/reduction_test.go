@@ -47,7 +47,7 @@ func (tr *trial) cutLines(l kernel.Lines, piece func(part kernel.Lines, first, o
 	})
 }
 
-func testReduce(tr *trial) {
+func (tr *trial) TestReduce() {
 	tr.lines(func(l kernel.Lines, offsets []int) {
 		results := dense(l.Count)
 		r := kernel.Reduce{
@@ -103,7 +103,7 @@ func TestLongSumsKeepTheirPrecision(t *testing.T) {
 	})
 }
 
-func testArg(tr *trial) {
+func (tr *trial) TestArg() {
 	tr.lines(func(l kernel.Lines, offsets []int) {
 		a := kernel.Arg{Src: tr.input(offsets), Lines: l, Max: tr.oneIn(2)}
 		if tr.oneIn(2) {
@@ -167,7 +167,7 @@ func TestArgEdgeCases(t *testing.T) {
 	})
 }
 
-func testSoftmax(tr *trial) {
+func (tr *trial) TestSoftmax() {
 	tr.lines(func(l kernel.Lines, offsets []int) {
 		s := kernel.Softmax{Lines: l}
 		s.Dst, s.Src = tr.operands(offsets)
@@ -228,7 +228,7 @@ func TestSoftmaxEdgeCases(t *testing.T) {
 	})
 }
 
-func testLayerNorm(tr *trial) {
+func (tr *trial) TestLayerNorm() {
 	test := func(rows, cols int) {
 		l := kernel.LayerNorm{Rows: rows, Cols: cols, Epsilon: pick[float32](tr, 1e-5, 0.1)}
 		if tr.oneIn(2) {

@@ -16,24 +16,15 @@ import (
 	"github.com/tholepin/thole/internal/kernel"
 )
 
-// suites has the test of each field of kernel.Funcs.
-var suites = map[string]func(*trial){
-	"Pack": testPack, "Gemm": testGemm, "Depthwise": testDepthwise, "Pool": testPool,
-	"WinogradInput": testWinogradInput, "WinogradOutput": testWinogradOutput,
-	"Apply": testApply, "Binary": testBinary, "LSTMCell": testLSTMCell,
-	"Reduce": testReduce, "Arg": testArg, "Softmax": testSoftmax, "LayerNorm": testLayerNorm,
-	"Resample": testResample, "Copy": testCopy, "Transpose": testTranspose, "Conj": testConj, "Fill": testFill,
-	"InverseDCT": testInverseDCT, "Upsample": testUpsample, "YCbCr": testYCbCr, "FilterRow": testFilterRow, "BlendRows": testBlendRows,
-	"Remap": testRemap, "SplitPixels": testSplitPixels,
-}
-
+// TestKernels runs, for each kernel, the method of trial whose name is Test and the kernel's.
 func TestKernels(t *testing.T) {
 	onBackends(t, func(t *testing.T, table *kernel.Table) {
 		for field, function := range reflect.ValueOf(table.Funcs).Fields() {
 			t.Run(field.Name, func(t *testing.T) {
 				require.False(t, function.IsNil(), "the backend lacks this kernel")
-				require.Contains(t, suites, field.Name, "this kernel has no test")
-				atBothEdges(t, table, suites[field.Name])
+				suite, ok := reflect.TypeFor[*trial]().MethodByName("Test" + field.Name)
+				require.True(t, ok, "this kernel has no test")
+				atBothEdges(t, table, suite.Func.Interface().(func(*trial)))
 			})
 		}
 	})

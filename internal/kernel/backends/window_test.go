@@ -90,7 +90,7 @@ func (tr *trial) strips(w kernel.Window, piece func(strip kernel.Window, offset 
 	})
 }
 
-func testDepthwise(tr *trial) {
+func (tr *trial) TestDepthwise() {
 	test := func(w kernel.Window) {
 		n := w.Channels
 		offsets := dense(w.OutH * w.OutW * n)
@@ -135,7 +135,7 @@ func testDepthwise(tr *trial) {
 	}
 }
 
-func testPool(tr *trial) {
+func (tr *trial) TestPool() {
 	tr.windows(false, func(w kernel.Window) {
 		offsets := dense(w.OutH * w.OutW * w.Channels)
 		p := kernel.Pool{

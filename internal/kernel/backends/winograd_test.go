@@ -40,7 +40,7 @@ func (tr *trial) tileStrides(tiles, channels int) (point, tile int) {
 	return inner, tr.stride(kernel.WinogradPoints * inner)
 }
 
-func testWinogradInput(tr *trial) {
+func (tr *trial) TestWinogradInput() {
 	tr.grid(4, 70, func(tiles, channels int) {
 		w := kernel.WinogradInput{
 			InH: tr.between(0, 12), InW: tr.between(0, 20), Channels: channels, Tiles: tiles,
@@ -73,7 +73,7 @@ func testWinogradInput(tr *trial) {
 	})
 }
 
-func testWinogradOutput(tr *trial) {
+func (tr *trial) TestWinogradOutput() {
 	const size = kernel.WinogradTile
 	tr.grid(9, 70, func(cols, channels int) {
 		w := kernel.WinogradOutput{Rows: tr.between(1, size), Cols: cols, Channels: channels, DstPixel: tr.stride(channels)}

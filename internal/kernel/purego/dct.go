@@ -9,7 +9,7 @@ var coefficientIndex = func() (index [8][8]uint8) {
 	return index
 }()
 
-func inverseDCT(d kernel.InverseDCT) {
+func InverseDCT(d kernel.InverseDCT) {
 	quant := (*[kernel.BlockLen]int16)(d.Quant)
 	for b := range d.Blocks {
 		block := (*[kernel.BlockLen]int16)(d.Src[b*kernel.BlockLen:])

@@ -2,7 +2,7 @@ package purego
 
 import "github.com/tholepin/thole/internal/kernel"
 
-func combine(b kernel.Binary) {
+func Binary(b kernel.Binary) {
 	for i := range b.Rows {
 		dst, x, y := b.Dst[i*b.DstRow:][:b.Cols], b.A[i*b.ARow:], b.B[i*b.BRow:]
 		if b.ACol == 1 && b.BCol == 1 {
@@ -53,7 +53,7 @@ func combineStrided(op kernel.BinaryOp, dst, a, b []float32, aCol, bCol int) {
 	}
 }
 
-func lstmCell(l kernel.LSTMCell) {
+func LSTMCell(l kernel.LSTMCell) {
 	n := l.Size
 	for row := range l.Rows {
 		gates := l.Gates[4*row*n:]

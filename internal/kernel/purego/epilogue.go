@@ -10,7 +10,7 @@ import (
 // in the first-level cache.
 const passLength = 1024
 
-func apply(a kernel.Apply) {
+func Apply(a kernel.Apply) {
 	for i := range a.Rows {
 		for column := 0; column < a.Cols; column += passLength {
 			n := min(passLength, a.Cols-column)

@@ -39,7 +39,7 @@ func panelAt(first, total int) (cols, width int) {
 	return cols, memory.RoundUp(cols, lanes)
 }
 
-func pack(p kernel.Pack) {
+func Pack(p kernel.Pack) {
 	for first := 0; first < p.Cols; {
 		cols, width := panelAt(first, p.Cols)
 		dst, src := p.Dst[first*p.Depth:][:width*p.Depth], p.Src[first*p.SrcCol:]
@@ -47,9 +47,9 @@ func pack(p kernel.Pack) {
 			clear(dst)
 		}
 		if p.SrcCol == 1 {
-			copyRows(kernel.Copy{Dst: dst, Src: src, Rows: p.Depth, Cols: cols, DstRow: width, SrcRow: p.SrcRow})
+			Copy(kernel.Copy{Dst: dst, Src: src, Rows: p.Depth, Cols: cols, DstRow: width, SrcRow: p.SrcRow})
 		} else {
-			transpose(kernel.Transpose{Dst: dst, Src: src, Rows: cols, Cols: p.Depth, DstRow: width, SrcRow: p.SrcCol})
+			Transpose(kernel.Transpose{Dst: dst, Src: src, Rows: cols, Cols: p.Depth, DstRow: width, SrcRow: p.SrcCol})
 		}
 		first += cols
 	}
@@ -63,7 +63,7 @@ type block struct {
 
 var singleTap = []int32{0}
 
-func gemm(g kernel.Gemm) {
+func Gemm(g kernel.Gemm) {
 	if len(g.Taps) == 0 {
 		g.Taps = singleTap
 	}

@@ -6,13 +6,13 @@ import (
 	"github.com/tholepin/thole/internal/kernel"
 )
 
-func copyRows(c kernel.Copy) {
+func Copy(c kernel.Copy) {
 	for i := range c.Rows {
 		copy(c.Dst[i*c.DstRow:][:c.Cols], c.Src[i*c.SrcRow:])
 	}
 }
 
-func transpose(p kernel.Transpose) {
+func Transpose(p kernel.Transpose) {
 	const strip = 16 // Rows of Src that fill a cache line of Dst.
 	for first := 0; first < p.Rows; first += strip {
 		rows, src := min(strip, p.Rows-first), p.Src[first*p.SrcRow:]
@@ -25,7 +25,7 @@ func transpose(p kernel.Transpose) {
 	}
 }
 
-func resample(r kernel.Resample) {
+func Resample(r kernel.Resample) {
 	n := r.Cols
 	run := func(tap int) []float32 { return r.Src[int(r.Index[tap])*n:][:n] }
 	for i := range len(r.Index) / r.Taps {
@@ -49,7 +49,7 @@ func resample(r kernel.Resample) {
 	}
 }
 
-func conj(c kernel.Conj) {
+func Conjugate(c kernel.Conjugate) {
 	// Words in the machine's byte order need no alignment, which a byte slice does not promise.
 	order := binary.NativeEndian
 	var mask [8]byte
@@ -66,7 +66,7 @@ func conj(c kernel.Conj) {
 	}
 }
 
-func fill(f kernel.Fill) {
+func Fill(f kernel.Fill) {
 	const block = 8 << 10 // The source of each copy stays in the first-level cache.
 	for done := copy(f.Dst, f.Pattern[:]); done < len(f.Dst); {
 		done += copy(f.Dst[done:], f.Dst[:min(done, block)])

@@ -4,8 +4,8 @@ import "github.com/tholepin/thole/internal/kernel"
 
 func toByte(x int32) byte { return byte(min(max(x, 0), 255)) }
 
-func upsample(u kernel.Upsample) {
-	near, far := u.Near[:u.Cols], u.Far[:u.Cols]
+func Upsample(u kernel.Upsample) {
+	near, far := u.NearRow[:u.Cols], u.FarRow[:u.Cols]
 	here := 3*int(near[0]) + int(far[0])
 	before := here
 	for i := range near {
@@ -17,7 +17,7 @@ func upsample(u kernel.Upsample) {
 	}
 }
 
-func yCbCr(p kernel.YCbCr) {
+func YCbCr(p kernel.YCbCr) {
 	blues, reds := p.Cb[:p.Cols], p.Cr[:p.Cols]
 	for i, luma := range p.Y[:p.Cols] {
 		y, cb, cr := int32(luma)<<16+1<<15, int32(blues[i])-128, int32(reds[i])-128
@@ -28,7 +28,7 @@ func yCbCr(p kernel.YCbCr) {
 	}
 }
 
-func filterRow(f kernel.FilterRow) {
+func FilterRow(f kernel.FilterRow) {
 	shift := f.Shift & 31
 	for i, first := range f.First[:f.Cols] {
 		src := f.Src[3*min(max(int(first), 0), f.SrcCols-f.Taps):]
@@ -46,7 +46,7 @@ func filterRow(f kernel.FilterRow) {
 	}
 }
 
-func blendRows(b kernel.BlendRows) {
+func BlendRows(b kernel.BlendRows) {
 	const run = 256
 	termShift, shift := b.TermShift&31, b.Shift&31
 	for first := 0; first < b.Cols; first += run {
@@ -64,7 +64,7 @@ func blendRows(b kernel.BlendRows) {
 	}
 }
 
-func remap(m kernel.Remap) {
+func Remap(m kernel.Remap) {
 	const bits, fraction, half = kernel.RemapBits, 1<<kernel.RemapBits - 1, 1 << (kernel.RemapWeightBits - 1)
 	for i := range m.Cols {
 		x, y := int(m.Points[2*i]), int(m.Points[2*i+1])
@@ -86,7 +86,7 @@ func remap(m kernel.Remap) {
 	}
 }
 
-func splitPixels(s kernel.SplitPixels) {
+func SplitPixels(s kernel.SplitPixels) {
 	for y := range s.Rows {
 		for plane := range 3 {
 			channel := plane

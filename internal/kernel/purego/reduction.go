@@ -10,7 +10,7 @@ import (
 // Sums are kept in float64, which needs no blocking to meet the kernels' bounds.
 const columnGroup = 64
 
-func reduce(r kernel.Reduce) {
+func Reduce(r kernel.Reduce) {
 	if r.Columns {
 		for first := 0; first < r.Count; first += columnGroup {
 			reduceColumns(&r, r.Dst[first:min(first+columnGroup, r.Count)], r.Src[first:])
@@ -92,8 +92,8 @@ func extremeOfColumns(dst, src []float32, lines kernel.Lines, greatest bool) {
 	}
 }
 
-// arg finds a minimum as the maximum of the negated values.
-func arg(a kernel.Arg) {
+// Arg finds a minimum as the maximum of the negated values.
+func Arg(a kernel.Arg) {
 	sign := choose(a.Max, 1, -1)
 	var buffer [columnGroup]int32
 	for first := 0; first < a.Count; first += columnGroup {
@@ -140,7 +140,7 @@ func argOfColumns(found []int32, src []float32, lines kernel.Lines, sign float32
 	}
 }
 
-func softmax(s kernel.Softmax) {
+func Softmax(s kernel.Softmax) {
 	if s.Columns {
 		for first := 0; first < s.Count; first += columnGroup {
 			softmaxOfColumns(s.Dst[first:], s.Src[first:], s.Lines, min(columnGroup, s.Count-first))
@@ -188,7 +188,7 @@ func clippedExp(x float32) float32 {
 	return exp(x)
 }
 
-func layerNorm(l kernel.LayerNorm) {
+func LayerNorm(l kernel.LayerNorm) {
 	for i := range l.Rows {
 		dst, src := l.Dst[i*l.Cols:][:l.Cols], l.Src[i*l.Cols:][:l.Cols]
 		mean, squares := sum(src)/float64(l.Cols), 0.0

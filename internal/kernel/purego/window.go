@@ -39,7 +39,7 @@ type patch struct {
 // channelGroup is how many channels' sums a depthwise convolution holds in registers.
 const channelGroup = 8
 
-func depthwise(d kernel.Depthwise) {
+func Depthwise(d kernel.Depthwise) {
 	channels := d.Channels
 	p := patch{
 		srcRow: d.DilationH * d.InW * channels, srcCol: d.DilationW * channels,
@@ -100,7 +100,7 @@ func (p *patch) convolve(channel int) (sum float32) {
 	return sum
 }
 
-func pool(p kernel.Pool) {
+func Pool(p kernel.Pool) {
 	for y := range p.OutH {
 		rows := clip(y, p.StrideH, p.PadTop, p.KernelH, 1, p.InH)
 		for x := range p.OutW {

@@ -5,7 +5,7 @@ import "github.com/tholepin/thole/internal/kernel"
 // side is the width of the patch of input that a Winograd tile reads.
 const side = kernel.WinogradTile + 2
 
-func winogradInput(w kernel.WinogradInput) {
+func WinogradInput(w kernel.WinogradInput) {
 	rows := clip(0, 1, -w.Top, side, 1, w.InH)
 	for tile := range w.Tiles {
 		cols := clip(tile, kernel.WinogradTile, -w.Left, side, 1, w.InW)
@@ -36,7 +36,7 @@ func spread(d *[side]float32) (_, _, _, _, _, _ float32) {
 	return 4*d[0] - 5*d[2] + d[4], even1 + odd1, even1 - odd1, even2 + odd2, even2 - odd2, 4*d[1] - 5*d[3] + d[5]
 }
 
-func winogradOutput(w kernel.WinogradOutput) {
+func WinogradOutput(w kernel.WinogradOutput) {
 	const size = kernel.WinogradTile
 	var half [size][side]float32
 	var row [size]float32

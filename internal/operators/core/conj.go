@@ -45,9 +45,9 @@ func (j Conj) Run(c *compute.Context, in, out []*op.Tensor) error {
 		copy(out[0].Data, in[0].Data)
 		return nil
 	}
-	job := kernel.Conj{Dst: out[0].Data, Src: in[0].Data, Size: in[0].DType.Size()}
-	compute.Parallel(c, blocks(job.Src), blockCost, job, func(c *compute.Context, job *kernel.Conj, lo, hi int) {
-		c.Kernels.Conj(kernel.Conj{Dst: cut(job.Dst, lo, hi), Src: cut(job.Src, lo, hi), Size: job.Size})
+	job := kernel.Conjugate{Dst: out[0].Data, Src: in[0].Data, Size: in[0].DType.Size()}
+	compute.Parallel(c, blocks(job.Src), blockCost, job, func(c *compute.Context, job *kernel.Conjugate, lo, hi int) {
+		c.Kernels.Conjugate(kernel.Conjugate{Dst: cut(job.Dst, lo, hi), Src: cut(job.Src, lo, hi), Size: job.Size})
 	})
 	return nil
 }

@@ -97,7 +97,7 @@ func (h *chroma) upsample(c *compute.Context, p plane, y int) []byte {
 			line[i] = byte((3*int(near[i]) + int(far[i]) + 1 + lower) >> 2)
 		}
 	default:
-		c.Kernels.Upsample(kernel.Upsample{Dst: line, Near: near, Far: far, Cols: cols, Bias: bias})
+		c.Kernels.Upsample(kernel.Upsample{Dst: line, NearRow: near, FarRow: far, Cols: cols, Bias: bias})
 	}
 	if h.across.start >= 0 {
 		return line[h.across.place(0):]
