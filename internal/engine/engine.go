@@ -72,6 +72,9 @@ func (e *Engine) run(c *compute.Context, args []*op.Tensor, sink Sink, p *profil
 		s.endRequest((*memory.Block).Settle)
 		e.idle.Put(s)
 	}()
-	s.execution = execution{guard: e.options.Guard, profile: p, arenasMade: s.arenasMade}
+	s.execution = execution{guard: e.options.Guard, profile: p, arenasMade: s.arenasMade, spare: s.spare}
+	if s.spare.bytes > 0 {
+		c.CountCache(&s.spare, s.spare.bytes)
+	}
 	return s.run(c, &s.execution, args, sink)
 }

@@ -132,7 +132,7 @@ func (r *runner) newPlan(c *compute.Context, from entry, args []*op.Tensor) (*pl
 		switch err := p.add(next); {
 		case err == nil:
 			i += next.fallback
-		case next.fallback > 0:
+		case next.fallback > 0 && errors.Is(err, op.ErrUnfused):
 		case errors.Is(err, op.ErrNeedsData) || errors.Is(err, op.ErrValueDependent):
 			made.stop = p.stopAt(i)
 		default:
@@ -193,6 +193,9 @@ func (p *planner) add(next *instruction) error {
 		in := p.value(number)
 		if in == nil {
 			continue
+		}
+		if in.List && next.fallback > 0 {
+			return op.ErrUnfused
 		}
 		if in.List {
 			return op.ErrValueDependent

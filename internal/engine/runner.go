@@ -42,7 +42,7 @@ type runner struct {
 
 func (r *runner) run(c *compute.Context, x *execution, args []*op.Tensor, sink Sink) error {
 	defer r.release(c, c.Mark(), c.Claimed())
-	p, err := r.firstPlan(c, args)
+	p, err := r.firstPlan(c, x, args)
 	for err == nil {
 		if err = r.runPlan(c, x, p, args, sink); err != nil || p.stop == nil {
 			break
@@ -53,19 +53,21 @@ func (r *runner) run(c *compute.Context, x *execution, args []*op.Tensor, sink S
 	return err
 }
 
-func (r *runner) firstPlan(c *compute.Context, args []*op.Tensor) (*plan, error) {
-	for i, p := range r.plans {
-		if p.fits(args) {
-			copy(r.plans[1:], r.plans[:i])
-			r.plans[0] = p
-			return p, nil
+func (r *runner) firstPlan(c *compute.Context, x *execution, args []*op.Tensor) (p *plan, err error) {
+	switch i := slices.IndexFunc(r.plans, func(p *plan) bool { return p.fits(args) }); {
+	case i == 0:
+		return r.plans[0], nil
+	case i > 0:
+		p = r.plans[i]
+		r.plans = slices.Delete(r.plans, i, i+1)
+	default:
+		if p, err = r.newPlan(c, entry{args: r.code.args}, args); err != nil {
+			return nil, err
 		}
 	}
-	p, err := r.newPlan(c, entry{args: r.code.args}, args)
-	if err == nil {
-		r.plans = slices.Insert(r.plans[:min(len(r.plans), maxPlans-1)], 0, p)
-	}
-	return p, err
+	r.plans = slices.Insert(r.plans[:min(len(r.plans), maxPlans-1)], 0, p)
+	x.spare.recount(c, r)
+	return p, nil
 }
 
 func (r *runner) runPlan(c *compute.Context, x *execution, p *plan, args []*op.Tensor, sink Sink) error {

@@ -67,9 +67,12 @@ func TestALaggingThreadLeavesItsSampleToAll(t *testing.T) {
 		2: {alone: [2]int{9, 9}},
 	} {
 		counts, helped := runLagging(t, stalled)
-		for !helped {
-			counts, helped = runLagging(t, stalled)
+		for range 20 {
+			if !helped {
+				counts, helped = runLagging(t, stalled)
+			}
 		}
+		require.True(t, helped, "no helper ever took a sample")
 		assert.Equal(t, want, counts, "stalled in step %d", stalled)
 	}
 }

@@ -64,6 +64,7 @@ type execution struct {
 	trips int
 	// arenasMade counts those of the session, in this request and all earlier ones.
 	arenasMade int
+	spare      sparePlans
 }
 
 func (s *step) run(c *compute.Context, x *execution) error {

@@ -46,7 +46,8 @@ type Value struct {
 	Shape tensor.Shape
 	// LoDLevels is the declared number of LoD levels.
 	LoDLevels int
-	// Const holds a parameter or a folded result. Its elements are never written.
+	// Const holds a parameter or a folded result. No run writes its elements. At load, its only
+	// reader may pack it in place, and the value is then dropped.
 	Const *tensor.Tensor
 	// ChannelsLast marks a feature map that a pass has moved from NCHW to NHWC.
 	ChannelsLast bool

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tholepin/thole/internal/base/limit"
+
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/tensor"
@@ -22,9 +24,9 @@ type Node struct {
 	// Bodies are the blocks of a control-flow node. The outer values that they read are at the end
 	// of In and, in the same order, at the end of each body's Args.
 	Bodies []*Program
-	// Fallback holds the nodes that a fused node stands for. They run in its place on inputs that
-	// its Infer refuses, so a fusion needs to handle only the usual shapes, and errors name the
-	// operator that is at fault.
+	// Fallback holds the nodes that a fused node stands for. They run in its place on inputs whose
+	// shapes or types its Infer refuses, so a fusion needs to handle only the usual ones, and errors
+	// name the operator that is at fault. Any other error of the fused node is the run's.
 	Fallback []*Node
 
 	mayBeUnset []bool
@@ -74,7 +76,7 @@ func (n *Node) Infer(in, out []*Tensor) (err error) {
 		return ErrNeedsData
 	case errors.Is(err, ErrValueDependent):
 		return ErrValueDependent
-	case errors.Is(err, ErrUnfused):
+	case errors.Is(err, ErrUnfused), n.Fallback != nil && unsuitable(err):
 		return ErrUnfused
 	}
 	for _, t := range out {
@@ -83,6 +85,11 @@ func (n *Node) Infer(in, out []*Tensor) (err error) {
 		}
 	}
 	return n.Fault(in, err)
+}
+
+// unsuitable reports whether err is about the inputs' shapes or types alone.
+func unsuitable(err error) bool {
+	return (errors.Is(err, tensor.ErrShape) || errors.Is(err, tensor.ErrDType)) && !errors.Is(err, limit.Err)
 }
 
 func (n *Node) checkInputs(in []*Tensor) error {

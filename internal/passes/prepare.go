@@ -9,7 +9,7 @@ import (
 // drops the references to those that they have no more need of.
 func prepareWeights(e *editor) {
 	uses := map[*byte]int{}
-	countConstants(e.Program, uses)
+	countConstants(e.Nodes, e.Results, uses)
 	for _, node := range e.Nodes {
 		preparer, ok := node.Operator.(op.Preparer)
 		if !ok {
@@ -34,7 +34,7 @@ func prepareWeights(e *editor) {
 }
 
 // countConstants counts uses by memory and not by value, because a folded view shares its input's.
-func countConstants(program *op.Program, uses map[*byte]int) {
+func countConstants(nodes []*op.Node, results []*graph.Value, uses map[*byte]int) {
 	count := func(values []*graph.Value) {
 		for _, value := range values {
 			if value != nil && value.Const != nil && value.Const.Len() > 0 {
@@ -42,11 +42,12 @@ func countConstants(program *op.Program, uses map[*byte]int) {
 			}
 		}
 	}
-	count(program.Results)
-	for _, node := range program.Nodes {
+	count(results)
+	for _, node := range nodes {
 		count(node.In)
+		countConstants(node.Fallback, nil, uses)
 		for _, body := range node.Bodies {
-			countConstants(body, uses)
+			countConstants(body.Nodes, body.Results, uses)
 		}
 	}
 }

@@ -14,16 +14,34 @@ type budget struct {
 	// working is the most that each arena, each seat's scratch memory and each runner's plans have
 	// held, added up.
 	working atomic.Int64
-	// claimed is all else. It changes only on the request's own goroutine, outside Parallel.
+	// claimed is all else. It changes only outside Parallel, as Claim sees to, and so needs no lock.
 	claimed int64
+	// cached is what the cache holds. It yields to all the rest.
+	cached atomic.Int64
+	cache  Cache
 	// slab is where Make takes its memory.
 	slab *memory.Slab
 }
 
+// Cache is memory that a request can do without.
+type Cache interface {
+	// Drop lets go of it. It is called from any one of the request's threads.
+	Drop()
+}
+
+// makeRoom drops the cache if that does not fit beside so many bytes.
+func (b *budget) makeRoom(held int64) {
+	if b.cached.Load() > b.limit-held && b.cached.Swap(0) > 0 {
+		b.cache.Drop()
+	}
+}
+
 func (b *budget) check(more int64) error {
-	if held := b.working.Load() + b.claimed; more > b.limit-held {
+	held := b.working.Load() + b.claimed
+	if more > b.limit-held {
 		return b.refusal(min(more, 1<<62) + held)
 	}
+	b.makeRoom(held + more)
 	return nil
 }
 
@@ -36,10 +54,12 @@ func (b *budget) grow(bytes int64) error {
 	if bytes > b.limit {
 		return b.check(bytes)
 	}
-	if held := b.working.Add(bytes) + b.claimed; held > b.limit {
+	held := b.working.Add(bytes) + b.claimed
+	if held > b.limit {
 		b.working.Add(-bytes)
 		return b.refusal(held)
 	}
+	b.makeRoom(held)
 	return nil
 }
 
@@ -49,8 +69,19 @@ func (c *Context) LimitMemory(bytes int64) { c.budget.limit = bytes }
 // KeepIn gives Make a slab until Return.
 func (c *Context) KeepIn(slab *memory.Slab) { c.budget.slab = slab }
 
+// CountCache says what a cache now holds. That counts against the limit until Return, and is dropped
+// before anything is refused for it. It is not for a piece of Parallel.
+func (c *Context) CountCache(cache Cache, bytes int64) {
+	c.budget.cache = cache
+	c.budget.cached.Store(bytes)
+	c.budget.makeRoom(c.budget.working.Load() + c.budget.claimed)
+}
+
 // Claim counts memory that is about to be allocated, or refuses it. It is not for a piece of Parallel.
 func (c *Context) Claim(bytes int64) error {
+	if c.inParallel {
+		panic("memory is claimed in a piece of Parallel")
+	}
 	err := c.budget.check(bytes)
 	if err == nil {
 		c.budget.claimed += bytes

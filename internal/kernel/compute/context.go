@@ -26,6 +26,8 @@ type Context struct {
 	// seats has the context in which each of the team's seats works.
 	seats []*Context
 	seat  int
+	// inParallel is set in those contexts.
+	inParallel bool
 	// spent is the cost of the request's work so far.
 	spent int64
 	// yielded is when the goroutine last gave way in this context.
@@ -69,7 +71,7 @@ func Borrow(ctx context.Context, kernels *kernel.Table, threads int) (*Context, 
 // Return finishes the request that Borrow started.
 func (c *Context) Return() {
 	c.team.End()
-	c.budget.slab = nil
+	c.budget.slab, c.budget.cache = nil, nil
 	c.reset()
 	for _, seat := range c.seats {
 		seat.reset()
@@ -148,7 +150,7 @@ func (c *Context) Seat() int { return c.seat }
 // prepareSeats readies the contexts of the first width seats for the current request.
 func (c *Context) prepareSeats(width int) {
 	for len(c.seats) < width {
-		seat := &Context{seat: len(c.seats), budget: c.budget}
+		seat := &Context{seat: len(c.seats), inParallel: true, budget: c.budget}
 		seat.scratch.block.Mappable = true
 		c.seats = append(c.seats, seat)
 	}

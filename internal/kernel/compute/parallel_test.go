@@ -177,3 +177,11 @@ func TestGuardedScratchIsPoisonedInEverySeat(t *testing.T) {
 		clear(scratch)
 	})
 }
+
+func TestAPieceOfParallelCannotClaimMemory(t *testing.T) {
+	c := borrow(t.Context(), t, 2)
+	assert.PanicsWithValue(t, "memory is claimed in a piece of Parallel", func() {
+		Parallel(c, 2, CostWhole, 0, func(c *Context, _ *int, _, _ int) { c.MustClaim(1) })
+	})
+	assert.Zero(t, c.Claimed())
+}
