@@ -1,11 +1,12 @@
 """The settings, the models and the form of a result, which the check and the benchmark share."""
 
 import hashlib
+import importlib.metadata
 import subprocess
 import sys
 import tempfile
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
@@ -31,9 +32,16 @@ class Line(TypedDict):
 
 @dataclass(frozen=True)
 class Models:
+    """A pair of folders in Paddle's form or of ONNX files, and the settings that go with it."""
+
     det: Path
-    rec: Path  # It holds dict.txt.
+    rec: Path  # Its characters are in its metadata, or else in a dict.txt in or beside it.
     height: int  # of the recogniser's input
+    settings: dict[str, float] = field(default_factory=SETTINGS.copy)
+    max_contours: int = 1000
+    # A line is padded to the least width, and then to a multiple of the step.
+    least_width: int = 320
+    width_step: int = 1
 
 
 SHARED_MODELS = Models(SHARED / "models" / "ch_PP-OCRv3_det", SHARED / "models" / "en_number_mobile_v2.0_rec", 32)
@@ -48,6 +56,18 @@ def v4_models() -> Models:
             unpack(download(Path(scratch)), Path(scratch, "models"))
             Path(scratch, "models").rename(folder)
     return Models(folder / "det", folder / "rec", 48)
+
+
+def v6_models(size: str) -> Models:
+    """Returns PP-OCRv6 tiny or small, with the settings that Thole should choose for the bare files."""
+    if size == "tiny":
+        det, rec = (SHARED / "onnx" / "PP-OCRv6_tiny" / f"{task}.onnx" for task in ("det", "rec"))
+    else:
+        folder = Path(str(importlib.metadata.distribution("rapidocr").locate_file("rapidocr/models")))
+        det, rec = (folder / f"PP-OCRv6_{task}_{size}.onnx" for task in ("det", "rec"))
+    box_threshold = 0.4 if size == "tiny" else 0.45
+    settings = {**SETTINGS, "max-side": 1600, "threshold": 0.2, "box-threshold": box_threshold, "unclip-ratio": 1.4}
+    return Models(det, rec, 48, settings, max_contours=3000)
 
 
 def download(folder: Path) -> Path:

@@ -1,44 +1,46 @@
-"""PaddleOCR 2's pipeline, on Paddle, OpenCV and Clipper. Each line is recognised alone, as in a batch of one."""
+"""PaddleOCR 2's pipeline, on Paddle or ONNX Runtime, OpenCV and Clipper. Each line is recognised alone."""
 
 import hashlib
 import json
 import math
 import sys
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
+import onnxruntime
 import pyclipper
 from paddle import inference
 
 from scripts.models.predictor import Predictor
 from scripts.models.shared import model_files
-from scripts.ocr.common import BUILD, DET_MEAN, DET_STD, SETTINGS, Line, Models
+from scripts.ocr.common import BUILD, DET_MEAN, DET_STD, Line, Models
 
-MAX_CONTOURS = 1000
 MIN_SIDE = 3
 SAME_ROW = 10  # pixels
-MIN_CANVAS = 320
+
+Network = Callable[[np.ndarray], np.ndarray]
 
 
 class Reference:
     def __init__(self, models: Models) -> None:
         self.models = models
-        entries = (models.rec / "dict.txt").read_text().removesuffix("\n").split("\n")
-        self.classes = ["", *entries, " "]
-        sources = [Path(__file__), *sorted(models.det.iterdir()), *sorted(models.rec.iterdir())]
-        self.version = hashlib.sha256(repr((SETTINGS, DET_MEAN, DET_STD, models.height, cv2.__version__)).encode())
-        for path in sources:
-            self.version.update(path.read_bytes())
+        self.classes = ["", *dictionary(models.rec).removesuffix("\n").split("\n"), " "]
+        settings = replace(models, det=Path(), rec=Path())
+        self.version = hashlib.sha256(repr((settings, DET_MEAN, DET_STD, cv2.__version__)).encode())
+        for source in Path(__file__), models.det, models.rec:
+            for path in sorted(source.iterdir()) if source.is_dir() else [source]:
+                self.version.update(path.read_bytes())
 
     @cached_property
-    def detector(self) -> Predictor:
+    def detector(self) -> Network:
         return load(self.models.det)
 
     @cached_property
-    def recogniser(self) -> Predictor:
+    def recogniser(self) -> Network:
         return load(self.models.rec)
 
     def read(self, path: Path) -> list[Line]:
@@ -47,7 +49,7 @@ class Reference:
         key.update(path.read_bytes())
         kept = BUILD / "reference" / f"{key.hexdigest()[:32]}.json"
         if not kept.exists():
-            print(f"reading {path.name} with Paddle", file=sys.stderr)
+            print(f"reading {path.name} with the reference", file=sys.stderr)
             kept.parent.mkdir(parents=True, exist_ok=True)
             partial = kept.with_suffix(".partial")
             partial.write_text(json.dumps(list(self.lines(np.asarray(cv2.imread(str(path)))))))
@@ -57,16 +59,16 @@ class Reference:
     def lines(self, bgr: np.ndarray) -> Iterator[Line]:
         for box in reading_order(self.detect(bgr)):
             text, score = self.recognise(crop(bgr, box))
-            if score >= SETTINGS["min-score"]:
+            if score >= self.models.settings["min-score"]:
                 yield Line(text=text, score=round(score, 4), box=box.astype(int).tolist())
 
     def detect(self, bgr: np.ndarray) -> Iterator[np.ndarray]:
         height, width = bgr.shape[:2]
-        ratio = min(SETTINGS["max-side"] / max(height, width), 1)
+        ratio = min(self.models.settings["max-side"] / max(height, width), 1)
         size = [max(round(int(side * ratio) / 32) * 32, 32) for side in (width, height)]
         scaled = cv2.resize(bgr, size).astype(np.float32) * np.float32(1 / 255)
         probability = infer(self.detector, (scaled - np.array(DET_MEAN, np.float32)) / np.array(DET_STD, np.float32))[0]
-        for found in text_regions(probability):
+        for found in text_regions(probability, self.models):
             source = np.array([width, height], np.float32)
             box = corners((found / np.array(size, np.float32) * source).round().clip(0, source))
             box = box.clip(0, source - 1)
@@ -75,7 +77,8 @@ class Reference:
 
     def recognise(self, bgr: np.ndarray) -> tuple[str, float]:
         height, aspect = self.models.height, bgr.shape[1] / bgr.shape[0]
-        canvas = np.zeros((height, int(height * max(MIN_CANVAS / height, aspect)), 3), np.float32)
+        least, step = self.models.least_width, self.models.width_step
+        canvas = np.zeros((height, math.ceil(max(least, int(height * aspect)) / step) * step, 3), np.float32)
         width = min(math.ceil(height * aspect), canvas.shape[1])
         canvas[:, :width] = (cv2.resize(bgr, (width, height)).astype(np.float32) / 255 - 0.5) / 0.5
         steps = infer(self.recogniser, canvas)
@@ -85,30 +88,48 @@ class Reference:
         return "".join(self.classes[c] for c in best[kept]), float(steps.max(1)[kept].mean()) if kept.any() else 0
 
 
-def load(folder: Path) -> Predictor:
+def dictionary(rec: Path) -> str:
+    if rec.is_dir():
+        return (rec / "dict.txt").read_text()
+    return session(rec).get_modelmeta().custom_metadata_map.get("character") or rec.with_name("dict.txt").read_text()
+
+
+@cache
+def session(file: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+
+def load(model: Path) -> Network:
+    return load_paddle(model) if model.is_dir() else lambda x: session(model).run(None, {"x": x})[0]
+
+
+def load_paddle(folder: Path) -> Network:
     """Turns oneDNN on, as PaddleOCR does. Without it a page takes several times as long."""
     config = inference.Config(*map(str, model_files(folder)))
     config.disable_gpu()
     config.disable_glog_info()
     config.enable_mkldnn()
     config.set_mkldnn_cache_capacity(10)
-    return Predictor(config)
+    predictor = Predictor(config)
+    return lambda x: predictor.run({"x": x})[0]
 
 
-def infer(model: Predictor, pixels: np.ndarray) -> np.ndarray:
-    return model.run({"x": np.ascontiguousarray(pixels.transpose(2, 0, 1)[None])})[0][0]
+def infer(model: Network, pixels: np.ndarray) -> np.ndarray:
+    return model(np.ascontiguousarray(pixels.transpose(2, 0, 1)[None]))[0]
 
 
-def text_regions(probability: np.ndarray) -> Iterator[np.ndarray]:
+def text_regions(probability: np.ndarray, models: Models) -> Iterator[np.ndarray]:
     """The post-processing of Differentiable Binarization."""
-    mask = (probability > SETTINGS["threshold"]).astype(np.uint8)
-    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0][:MAX_CONTOURS]:
+    mask = (probability > models.settings["threshold"]).astype(np.uint8)
+    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0][:models.max_contours]:
         box, short_side = rectangle(contour)
-        if short_side < MIN_SIDE or mean_inside(probability, box) < SETTINGS["box-threshold"]:
+        if short_side < MIN_SIDE or mean_inside(probability, box) < models.settings["box-threshold"]:
             continue
         offset = pyclipper.PyclipperOffset()
         offset.AddPath(box, pyclipper.JT_ROUND, pyclipper.ET_CLOSEDPOLYGON)
-        grown = offset.Execute(cv2.contourArea(box) * SETTINGS["unclip-ratio"] / cv2.arcLength(box, True))
+        grown = offset.Execute(cv2.contourArea(box) * models.settings["unclip-ratio"] / cv2.arcLength(box, True))
         if len(grown) == 1:
             box, short_side = rectangle(np.array(grown[0], np.int32))
             if short_side >= MIN_SIDE + 2:

@@ -60,28 +60,26 @@ def iou(a: Polygon, b: Polygon) -> float:
 
 
 def error_rate(pages: list[tuple[list[Line], list[Line]]]) -> float:
-    """Returns the character error rate of what was read on each page, against its true lines."""
-    characters = sum(len(squeeze(line["text"])) for _, truth in pages for line in truth)
+    """Returns the character error rate of what was read on each page, against its true lines. Spaces count."""
+    characters = sum(len(line["text"]) for _, truth in pages for line in truth)
     return sum(errors(got, truth) for got, truth in pages) / characters
 
 
 def errors(got: list[Line], truth: list[Line]) -> int:
     """Each box adds its text to the true line that it covers most, so the order of columns does not matter.
 
-    Spaces are not counted, as a line may be found in pieces. Text that is on no line is all wrong.
+    The pieces of a line are joined by a space, unless the true line has none. Text that is on no line is all wrong.
     """
     shapes = [outline(line) for line in truth]
-    read, stray = [""] * len(truth), ""
+    pieces: list[list[str]] = [[] for _ in truth]
+    wrong = 0
     for line in sorted(got, key=lambda line: line["box"][0][0]):
         shape = outline(line)
         overlaps = [shape.intersection(other).area for other in shapes]
         if any(overlaps):
-            read[int(np.argmax(overlaps))] += line["text"]
+            pieces[int(np.argmax(overlaps))].append(line["text"])
         else:
-            stray += line["text"]
-    pairs = zip([*read, stray], [*(line["text"] for line in truth), ""], strict=True)
-    return sum(Levenshtein.distance(squeeze(text), squeeze(true)) for text, true in pairs)
-
-
-def squeeze(text: str) -> str:
-    return "".join(text.split())
+            wrong += len(line["text"])
+    for read, line in zip(pieces, truth, strict=True):
+        wrong += Levenshtein.distance((" " if " " in line["text"] else "").join(read), line["text"])
+    return wrong
