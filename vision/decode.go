@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/tholepin/thole/internal/picture/decode"
+	"github.com/tholepin/thole/internal/picture/raster"
 )
 
 // DefaultMaxPixels is the default limit on a decoded page. It admits a 200-megapixel photo.
@@ -35,14 +36,14 @@ func Decode(data []byte, maxPixels int) (image.Image, error) {
 // DecodePages is [Decode] for every page of a file, each read when it is asked for. An error ends the sequence.
 func DecodePages(data []byte, maxPixels int) iter.Seq2[image.Image, error] {
 	return func(yield func(image.Image, error) bool) {
-		for page, err := range decode.PagesUnpooled(data, maxPixels) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
+		err := decode.PagesUnpooled(data, maxPixels, func(_ int, page *raster.RGB) error {
 			if !yield(page, nil) {
-				return
+				return decode.SkipPages
 			}
+			return nil
+		})
+		if err != nil {
+			yield(nil, err)
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/picture/decode"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline"
 	"github.com/tholepin/thole/internal/pipeline/modeldir"
@@ -150,7 +151,7 @@ func run[T any](ctx context.Context, p *runner, picture image.Image, read func(*
 func runEncoded[T any](ctx context.Context, p *runner, data []byte, read func(*request) (T, error)) (result T, err error) {
 	err = p.gate.ServePages(ctx, data, p.maxPixels, func(r *request, picture *raster.RGB) (err error) {
 		result, err = runAdmitted(ctx, p, r, picture, read)
-		return cmp.Or(err, pipeline.SkipPages)
+		return cmp.Or(err, decode.SkipPages)
 	})
 	return result, err
 }

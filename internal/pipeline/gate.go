@@ -47,11 +47,7 @@ func NewGate[W any](places int, settle func(*W)) *Gate[W] {
 // [thole.ErrClosed] after Close.
 func (g *Gate[W]) Serve(ctx context.Context, work func(*W) error) error { return g.serve(ctx, 1, work) }
 
-// SkipPages, from the function that ServePages calls, leaves the file's other pages undecoded.
-var SkipPages = errors.New("skip the other pages") //nolint:staticcheck // It is no failure, like fs.SkipAll.
-
-// ServePages is Serve for an encoded file. It decodes each page in turn for work, up to the first error.
-// maxPixels is that of [decode.Pages].
+// ServePages is Serve for an encoded file. It decodes each page in turn for work, as [decode.Pages] does.
 func (g *Gate[W]) ServePages(ctx context.Context, data []byte, maxPixels int, work func(*W, *raster.RGB) error) error {
 	maxPixels = cmp.Or(maxPixels, decode.MaxPixels)
 	done := 0
@@ -62,22 +58,17 @@ func (g *Gate[W]) ServePages(ctx context.Context, data []byte, maxPixels int, wo
 			limit = int(min(int64(places)*g.PixelsPerPlace, int64(maxPixels)))
 		}
 		err := g.serve(ctx, places, func(w *W) error {
-			index := 0
-			for picture, err := range decode.Pages(ctx, data, limit) {
-				if err == nil && index == done {
-					err = work(w, picture)
+			return decode.Pages(ctx, data, limit, func(number int, picture *raster.RGB) error {
+				if number < done {
+					return nil
 				}
-				if err != nil {
+				if err := work(w, picture); err != nil {
 					return err
 				}
-				index++
-				done = max(done, index)
-			}
-			return nil
+				done++
+				return nil
+			})
 		})
-		if errors.Is(err, SkipPages) {
-			return nil
-		}
 		if !errors.Is(err, decode.ErrTooLarge) || limit == maxPixels {
 			return err
 		}

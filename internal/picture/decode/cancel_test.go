@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/base/workers"
+	"github.com/tholepin/thole/internal/picture/raster"
 )
 
 // fuse is a context that ends when it has been asked so many times.
@@ -42,10 +43,7 @@ func TestDecodersStopMidway(t *testing.T) {
 			require.GreaterOrEqual(t, asked, 3, name)
 
 			half := &fuse{t.Context(), asked / 2}
-			for picture, err := range Pages(half, data, 0) {
-				assert.Nil(t, picture, name)
-				assert.Equal(t, context.Canceled, err, "%s is not damaged", name)
-			}
+			assert.Equal(t, context.Canceled, Pages(half, data, 0, nil), "%s is not damaged", name)
 			assert.GreaterOrEqual(t, half.left, -4, "%s went on", name)
 			break
 		}
@@ -60,17 +58,13 @@ func TestPagesWaitForAToken(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var errs []error
-	for _, err := range Pages(ctx, data, 0) {
-		if errs = append(errs, err); len(errs) == 1 { // The last token is free between pages.
-			require.NoError(t, workers.Acquire(ctx))
-			defer workers.Release()
-			time.AfterFunc(20*time.Millisecond, cancel)
-		}
-	}
-	assert.Equal(t, []error{nil, context.Canceled}, errs)
-
-	for _, err := range PagesUnpooled(data, 0) {
-		assert.NoError(t, err)
-	}
+	err := Pages(ctx, data, 0, func(number int, _ *raster.RGB) error {
+		require.Zero(t, number)
+		time.AfterFunc(20*time.Millisecond, cancel)
+		require.NoError(t, workers.Acquire(t.Context()), "the last token is free between pages")
+		return nil
+	})
+	defer workers.Release()
+	assert.Equal(t, context.Canceled, err)
+	assert.NoError(t, PagesUnpooled(data, 0, func(int, *raster.RGB) error { return nil }))
 }

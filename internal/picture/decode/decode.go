@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"image"
 	"io"
-	"iter"
 	"math"
 
 	"github.com/tholepin/thole/internal/kernel/compute"
@@ -21,7 +20,7 @@ import (
 // MaxPixels is the default limit on a page's size. It admits a 200-megapixel photo.
 const MaxPixels = 250_000_000
 
-// Every error of [Pages], but for its context's, wraps one of these.
+// Every error that [Pages] finds in a file wraps one of these.
 var (
 	// ErrFormat is another kind of file. The first kilobyte is enough to tell.
 	ErrFormat = errors.New("unknown image format")
@@ -33,6 +32,9 @@ var (
 	ErrTooLarge = errors.New("image too large")
 )
 
+// SkipPages is what a visitor returns to leave the other pages undecoded. Pages then returns nil.
+var SkipPages = errors.New("skip the other pages") //nolint:staticcheck // It is no failure, like fs.SkipAll.
+
 // A page is what a header says of a picture, and the means to decode it.
 type page struct {
 	width, height int
@@ -42,36 +44,36 @@ type page struct {
 	decode   func(context.Context) (image.Image, error)
 }
 
-// Pages yields each page of a TIFF, or the one picture of any other file; of an animation, the first
-// frame. A page is decoded when it is asked for, and belongs to the caller. One of more than maxPixels
-// pixels is refused from its header; 0 means [MaxPixels]. An error ends the sequence, which is never empty.
+// Pages calls visit with each page of a TIFF, counted from 0, or with the one picture of any other file; of
+// an animation, the first frame. A page is decoded once the one before has been visited, and belongs to the
+// caller. One of more than maxPixels pixels is refused from its header; 0 means [MaxPixels]. Pages stops at
+// the first error, its own or visit's. A file with no page is an error.
 //
-// It holds one of the pool's tokens while it decodes a page, and none while it yields. When ctx ends it
-// stops within a row or a few kilobytes, with the error of ctx. Only a BMP or a lossy WebP is finished first.
-func Pages(ctx context.Context, data []byte, maxPixels int) iter.Seq2[*raster.RGB, error] {
-	return func(yield func(*raster.RGB, error) bool) { decodePages(ctx, data, maxPixels, page.readPooled, yield) }
+// It holds one of the pool's tokens while it decodes a page, and none during visit. When ctx ends it stops
+// within a row or a few kilobytes, with the error of ctx. Only a BMP or a lossy WebP is finished first.
+func Pages(ctx context.Context, data []byte, maxPixels int, visit func(int, *raster.RGB) error) error {
+	return visitPages(ctx, data, maxPixels, page.readPooled, visit)
 }
 
 // PagesUnpooled is [Pages] without a token. It is for a caller that has no context with which to give up
 // waiting, and that may hold a token already, as the methods of an image do while a pipeline reads it.
-func PagesUnpooled(data []byte, maxPixels int) iter.Seq2[*raster.RGB, error] {
+func PagesUnpooled(data []byte, maxPixels int, visit func(int, *raster.RGB) error) error {
 	read := func(p page, ctx context.Context) (*raster.RGB, error) { return p.read(ctx, nil) }
-	return func(yield func(*raster.RGB, error) bool) {
-		decodePages(context.Background(), data, maxPixels, read, yield)
-	}
+	return visitPages(context.Background(), data, maxPixels, read, visit)
 }
 
-func decodePages(ctx context.Context, data []byte, maxPixels int,
-	read func(page, context.Context) (*raster.RGB, error), yield func(*raster.RGB, error) bool,
-) {
+func visitPages(ctx context.Context, data []byte, maxPixels int,
+	read func(page, context.Context) (*raster.RGB, error), visit func(int, *raster.RGB) error,
+) error {
 	format, err := identify(data)
 	if err != nil {
-		yield(nil, err)
-		return
+		return err
 	}
-	place := format.name
-	number := 0
-	for p, err := range format.pages(data) {
+	var progress struct {
+		number int
+		err    error
+	}
+	format.pages(data)(func(p page, err error) bool {
 		var picture *raster.RGB
 		if err == nil {
 			err = p.check(maxPixels)
@@ -79,16 +81,18 @@ func decodePages(ctx context.Context, data []byte, maxPixels int,
 		if err == nil {
 			picture, err = read(p, ctx)
 		}
-		if err != nil {
-			yield(nil, cmp.Or(ctx.Err(), classify(place, err)))
-			return
+		if err == nil {
+			progress.err = visit(progress.number, picture)
+		} else {
+			progress.err = cmp.Or(ctx.Err(), classify(format.place(progress.number), err))
 		}
-		if !yield(picture, nil) {
-			return
-		}
-		number++
-		place = fmt.Sprintf("%s page %d", format.name, number)
+		progress.number++
+		return progress.err == nil
+	})
+	if errors.Is(progress.err, SkipPages) {
+		return nil
 	}
+	return progress.err
 }
 
 // check refuses a page for what its header says.

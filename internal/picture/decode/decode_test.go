@@ -43,11 +43,10 @@ func samples(t testing.TB, pattern string) map[string][]byte {
 func sample(t testing.TB, name string) []byte { return samples(t, "files/"+name)[name] }
 
 func decodeAll(data []byte, maxPixels int) (pages []*raster.RGB, failure error) {
-	for picture, err := range Pages(context.Background(), data, maxPixels) {
-		if failure = err; err == nil {
-			pages = append(pages, picture)
-		}
-	}
+	failure = Pages(context.Background(), data, maxPixels, func(_ int, picture *raster.RGB) error {
+		pages = append(pages, picture)
+		return nil
+	})
 	return pages, failure
 }
 

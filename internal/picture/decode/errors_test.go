@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tholepin/thole/internal/picture/raster"
 )
 
 var le, be = binary.LittleEndian, binary.BigEndian
@@ -173,10 +175,7 @@ func TestPagesBeforeADamagedOneAreRead(t *testing.T) {
 	pages, err := decodeAll(data, 0)
 	assert.Len(t, pages, 2)
 	assert.EqualError(t, err, "damaged image: TIFF page 2: the file is cut short")
-	for _, err := range Pages(t.Context(), data, 0) {
-		require.NoError(t, err)
-		break
-	}
+	assert.NoError(t, Pages(t.Context(), data, 0, func(int, *raster.RGB) error { return SkipPages }))
 }
 
 func TestLoopOfPagesEnds(t *testing.T) {

@@ -16,6 +16,14 @@ type format struct {
 	pages      func(data []byte) iter.Seq2[page, error]
 }
 
+// place names a page in a message.
+func (f format) place(number int) string {
+	if number == 0 {
+		return f.name
+	}
+	return fmt.Sprintf("%s page %d", f.name, number)
+}
+
 var formats = []format{
 	{"JPEG", []string{"\xff\xd8\xff"}, []string{".jpg", ".jpeg", ".jpe", ".jfif"}, single(openJPEG)},
 	{"PNG", []string{pngSignature}, []string{".png"}, single(openPNG)},
