@@ -50,6 +50,7 @@ func load(source format.Source, options []Option) (_ *Model, err error) {
 	if err != nil {
 		return nil, err
 	}
+	model.format = string(g.Format)
 	program, err := op.Bind(g.Main)
 	if err != nil {
 		return nil, err

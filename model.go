@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/engine"
 	"github.com/tholepin/thole/internal/kernel"
@@ -21,6 +22,7 @@ type Model struct {
 	inputs, outputs []TensorInfo
 	kernels         *kernel.Table
 	threads         int
+	format          string
 	// slab has weights that the engine points to. Nothing that a caller gets may point into it.
 	slab memory.Slab
 
@@ -31,6 +33,8 @@ type Model struct {
 	running int
 	drained chan struct{} // made by Close, and closed when nothing runs
 }
+
+func init() { access.Format = func(m any) string { return m.(*Model).format } }
 
 // Inputs describes the model's inputs, in the order of the file.
 func (m *Model) Inputs() []TensorInfo { return cloneInfos(m.inputs) }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -55,16 +56,23 @@ func refresh(command *cobra.Command, name string) (string, error) {
 
 // download is hub.Pull with a progress bar on a terminal.
 func download(command *cobra.Command, name string, options hub.Options) (string, error) {
+	return downloadWithin(command.Context(), command, name, options)
+}
+
+func downloadWithin(ctx context.Context, command *cobra.Command, name string, options hub.Options) (string, error) {
 	// A line that wraps cannot be drawn over, so the name has one of its own.
 	announce := sync.OnceFunc(func() { command.PrintErrln("Downloading", escape(name)) })
 	bar := newBar(command, progressbar.OptionShowBytes(true), progressbar.OptionShowCount())
-	if bar.terminal != nil {
+	if report := options.Progress; bar.terminal != nil {
 		options.Progress = func(p hub.Progress) {
+			if report != nil {
+				report(p)
+			}
 			announce()
 			bar.show(p.Done, p.Total)
 		}
 	}
-	dir, err := hub.Pull(command.Context(), name, options)
+	dir, err := hub.Pull(ctx, name, options)
 	bar.erase()
 	if errors.Is(err, hub.ErrName) {
 		err = usageError{err}

@@ -4,3 +4,6 @@ package access
 // WithAnyLoD is Tensor.WithLoD without its check, and is set by package tensor. Paddle's operators
 // pass a LoD on even where it no longer fits the rows, so those that index by one check it.
 var WithAnyLoD func(tensor any, lod [][]int) any
+
+// Format returns the Summary.Format of the file that a *thole.Model was loaded from. Package thole sets it.
+var Format func(model any) string
