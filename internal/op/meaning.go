@@ -42,6 +42,12 @@ const OtherBinary kernel.BinaryOp = -1
 // not a constant. The channel axis is 1, or the last if channelsLast is set.
 type ChannelAffine func(constants []*Tensor) (scale, shift []float32, channelsLast, ok bool)
 
+// Mean averages over the Axes, which may count from the end, and leaves each with a size of 1.
+type Mean struct{ Axes []int }
+
+// Power raises the only input to a constant.
+type Power struct{ Exponent float64 }
+
 // PixelMean is the mean of each channel of a map, as a map of one pixel.
 type PixelMean struct{}
 
@@ -61,6 +67,8 @@ type Softmax struct{ Axis int }
 func (Activation) meaning()    {}
 func (Binary) meaning()        {}
 func (ChannelAffine) meaning() {}
+func (Mean) meaning()          {}
+func (Power) meaning()         {}
 func (PixelMean) meaning()     {}
 func (Permutation) meaning()   {}
 func (Product) meaning()       {}

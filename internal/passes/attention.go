@@ -1,8 +1,6 @@
 package passes
 
 import (
-	"slices"
-
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/op"
@@ -13,32 +11,26 @@ import (
 // transpositions of heads around them.
 func fuseAttention(e *editor) {
 	for _, node := range e.Nodes {
-		m := attentionMatch{editor: e, fused: linear.Attention{Scale: 1}, in: make([]*graph.Value, 4)}
-		if !m.match(node) {
+		if _, ok := plainProduct(node); !ok {
 			continue
 		}
-		fallback := make([]*op.Node, len(m.parts))
-		for i, part := range m.parts {
-			fallback[i] = new(*part)
-			part.Out = nil
+		m := attentionMatch{match: match{editor: e}, fused: linear.Attention{Scale: 1}, in: make([]*graph.Value, 4)}
+		if m.matches(node) {
+			m.replace(op.Node{Name: "attention", Operator: &m.fused, In: m.in, Out: m.last().Out[:1]})
 		}
-		last := len(fallback) - 1
-		*m.parts[last] = op.Node{Name: "attention", Operator: &m.fused, In: m.in, Out: fallback[last].Out[:1], Fallback: fallback}
 	}
 }
 
 // attentionMatch follows the inputs of a second product backwards.
 type attentionMatch struct {
-	*editor
+	match
 	fused linear.Attention
 	in    []*graph.Value
-	// parts holds the nodes taken so far, in an order in which they can run.
-	parts []*op.Node
 }
 
-func (m *attentionMatch) match(node *op.Node) bool {
-	second, ok := plainProduct(node)
-	if !ok || second.TransposeX || second.Alpha != 1 {
+func (m *attentionMatch) matches(node *op.Node) bool {
+	second, _ := plainProduct(node)
+	if second.TransposeX || second.Alpha != 1 {
 		return false
 	}
 	m.parts = []*op.Node{node}
@@ -46,7 +38,7 @@ func (m *attentionMatch) match(node *op.Node) bool {
 	for factor, ok := m.factorOf(weights); ok && factor == 1; factor, ok = m.factorOf(weights) {
 		weights = m.take(weights).In[0]
 	}
-	if softmax, ok := op.MeaningOf[op.Softmax](m.private(weights)); !ok || softmax.Axis != -1 {
+	if softmax, ok := op.MeaningOf[op.Softmax](m.private(weights)); !ok || !isLastAxis(softmax.Axis, weights) {
 		return false
 	}
 	scores := m.unscaled(m.unmasked(m.take(weights).In[0]))
@@ -71,30 +63,11 @@ func plainProduct(node *op.Node) (op.Product, bool) {
 	return product, ok && hasOneOutput(node) && node.In[1].Const == nil
 }
 
-// private returns the writer of a value that has a single use.
-func (m *attentionMatch) private(value *graph.Value) *op.Node {
-	if node := m.writer[value]; node != nil && len(m.readers[value]) == 1 && hasOneOutput(node) {
-		return node
-	}
-	return nil
-}
-
-func (m *attentionMatch) take(value *graph.Value) *op.Node {
-	m.parts = slices.Insert(m.parts, 0, m.writer[value])
-	return m.parts[0]
-}
-
 // factorOf reports whether value is its writer's first input times a constant.
 func (m *attentionMatch) factorOf(value *graph.Value) (float32, bool) {
-	node := m.private(value)
-	if node == nil || len(node.In) == 0 {
-		return 0, false
-	}
-	activation, ok := activationOf(node, node.In[0])
-	if activation.Kind == kernel.Identity {
-		return 1, ok
-	}
-	return activation.Alpha, activation.Kind == kernel.Affine && activation.Beta == 0
+	const leastRank = 3 // that the fused operator takes
+	step, rank, ok := termOf(m.private(value))
+	return float32(step.scale), ok && step.shift == 0 && rank <= leastRank && step.x == m.writer[value].In[0]
 }
 
 func (m *attentionMatch) unscaled(value *graph.Value) *graph.Value {
@@ -105,10 +78,10 @@ func (m *attentionMatch) unscaled(value *graph.Value) *graph.Value {
 }
 
 func (m *attentionMatch) unmasked(value *graph.Value) *graph.Value {
-	node := m.private(value)
-	if binary, ok := op.MeaningOf[op.Binary](node); ok && binary == (op.Binary{Op: kernel.Add, Axis: -1}) {
-		m.in[3] = m.take(value).In[1]
-		return node.In[0]
+	if scores, mask, ok := operands(m.private(value), kernel.Add); ok {
+		m.take(value)
+		m.in[3] = mask
+		return scores
 	}
 	return value
 }

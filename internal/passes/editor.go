@@ -128,10 +128,13 @@ func integers(values []int) []int64 {
 
 // newNode attaches an operator with input X and output Out.
 func newNode(name string, attrs graph.Attrs, in, out *graph.Value) *op.Node {
-	node, err := op.Attach(&graph.Node{
-		Type: name, Version: graph.LatestVersion, Attrs: attrs,
-		Inputs: graph.Slots{"X": {in}}, Outputs: graph.Slots{"Out": {out}},
-	}, func(*graph.Value) bool { return true })
+	return attach(&graph.Node{Type: name, Attrs: attrs, Inputs: graph.Slots{"X": {in}}, Outputs: graph.Slots{"Out": {out}}})
+}
+
+// attach is for a node that a pass has made, and so is well formed.
+func attach(made *graph.Node) *op.Node {
+	made.Version = graph.LatestVersion
+	node, err := op.Attach(made, func(*graph.Value) bool { return true })
 	if err != nil {
 		panic(err)
 	}

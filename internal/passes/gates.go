@@ -67,6 +67,13 @@ func (e *editor) isGate(value *graph.Value) bool {
 }
 
 func isAverage(node *op.Node) bool {
+	if mean, ok := op.MeaningOf[op.Mean](node); ok {
+		pixels := []int{2, 3}
+		if node.In[0].ChannelsLast {
+			pixels = []int{1, 2}
+		}
+		return slices.Equal(mean.Axes, pixels)
+	}
 	_, ok := op.MeaningOf[op.PixelMean](node)
 	return ok
 }

@@ -18,6 +18,8 @@ func run(c *compute.Context, program *op.Program, nested bool) {
 	e := newEditor(c, program, nested)
 	for _, pass := range []func(*editor){
 		foldConstants,
+		fuseActivations,
+		fuseLayerNorms,
 		factorGatedSums,
 		absorbTails,
 		moveChannelsLast,

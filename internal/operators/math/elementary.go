@@ -11,7 +11,7 @@ import (
 
 var (
 	absolute    = function{exact: math.Abs, activation: &abs, whole: func(x int64) int64 { return max(x, -x) }}
-	square      = function{exact: func(x float64) float64 { return x * x }, vector: vectorSquare, whole: func(x int64) int64 { return x * x }}
+	square      = function{exact: func(x float64) float64 { return x * x }, vector: vectorSquare, exponent: 2, whole: func(x int64) int64 { return x * x }}
 	squareRoot  = function{exact: math.Sqrt, activation: &sqrt}
 	exponential = function{exact: math.Exp, activation: &exp}
 	logarithm   = function{exact: math.Log}
@@ -34,7 +34,7 @@ func init() {
 		defineFunction("exp", op.Numbers, exponential),
 		defineFunction("log", op.Numbers, logarithm),
 		defineFunction("sqrt", op.Floats, squareRoot),
-		defineFunction("rsqrt", op.Floats, function{exact: func(x float64) float64 { return 1 / math.Sqrt(x) }, vector: vectorRsqrt}),
+		defineFunction("rsqrt", op.Floats, function{exact: func(x float64) float64 { return 1 / math.Sqrt(x) }, vector: vectorRsqrt, exponent: -0.5}),
 		defineFunction("reciprocal", op.Floats, function{exact: func(x float64) float64 { return 1 / x }, vector: vectorReciprocal}),
 		defineFunction("erf", op.Floats, function{exact: math.Erf, activation: &kernel.Activation{Kind: kernel.Erf}}),
 		defineFunction("square", reals, square),

@@ -14,6 +14,8 @@ type function struct {
 	activation *kernel.Activation
 	// vector computes a block with several kernels, or a loop of its own. dst may be x.
 	vector func(c *compute.Context, dst, x []float32)
+	// exponent, if not 0, is the power that it is.
+	exponent float64
 	// whole computes it on integers. If that is nil they give float32.
 	whole func(x int64) int64
 }
@@ -43,14 +45,14 @@ func (f function) routines() *routines {
 var reals = []tensor.DType{tensor.Float32, tensor.Float64, tensor.Int8, tensor.Uint8, tensor.Int16, tensor.Int32, tensor.Int64}
 
 func attachFunction(a *op.Attacher, f function) *unary {
-	return &unary{pointwise: attachPointwise(a, f.routines(), "X"), activation: f.activation}
+	return &unary{pointwise: attachPointwise(a, f.routines(), "X"), activation: f.activation, exponent: f.exponent}
 }
 
 // defineFunction defines an operator whose function has no attributes.
 func defineFunction(name string, types []tensor.DType, f function) op.Definition {
 	table := f.routines()
 	return op.Definition{Name: name, Types: types, Attach: func(a *op.Attacher) op.Operator {
-		return &unary{pointwise: attachPointwise(a, table, "X"), activation: f.activation}
+		return &unary{pointwise: attachPointwise(a, table, "X"), activation: f.activation, exponent: f.exponent}
 	}}
 }
 

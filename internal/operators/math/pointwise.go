@@ -191,6 +191,8 @@ type unary struct {
 	pointwise
 	// activation, if set, is what it does to float32.
 	activation *kernel.Activation
+	// exponent, if not 0, is the power that it gives.
+	exponent float64
 	// preserves is set if it changes no element, unless it changes the type.
 	preserves bool
 }
@@ -205,10 +207,13 @@ var (
 )
 
 func (o *unary) Meaning() op.Meaning {
-	if o.activation == nil {
-		return nil
+	switch {
+	case o.activation != nil:
+		return op.Activation(*o.activation)
+	case o.exponent != 0:
+		return op.Power{Exponent: o.exponent}
 	}
-	return op.Activation(*o.activation)
+	return nil
 }
 
 func (o *unary) IsView(in, out []*op.Tensor) bool { return o.preserves && in[0].DType == out[0].DType }

@@ -18,9 +18,12 @@ func init() {
 	op.Register(
 		defineBinary("elementwise_pow", pairwise, limits),
 		op.Definition{Name: "pow", Types: powers.types(), Limits: limits, Attach: func(a *op.Attacher) op.Operator {
-			o := attachPointwise(a, powers, "X")
+			o := &unary{pointwise: attachPointwise(a, powers, "X")}
 			o.params = []op.NumberParam{a.NumberParam("factor", op.IntNumber(1), "FactorTensor")}
-			return &o
+			if p, fixed := o.fixedValues(); fixed {
+				o.exponent = p[0].Float
+			}
+			return o
 		}},
 	)
 }

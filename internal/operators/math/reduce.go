@@ -68,6 +68,7 @@ type reduction struct {
 }
 
 var (
+	_ op.Describer      = (*reduction)(nil)
 	_ op.LayoutChanger  = (*reduction)(nil)
 	_ op.SampleSplitter = (*reduction)(nil)
 )
@@ -213,6 +214,13 @@ func (o *reduction) SplitInputs(in, _ []*op.Tensor) []int {
 		return nil
 	}
 	return []int{0}
+}
+
+func (o *reduction) Meaning() op.Meaning {
+	if axes, fixed := o.axes.Fixed(); fixed && len(axes) > 0 && o.averages && o.keepDims {
+		return op.Mean{Axes: axes}
+	}
+	return nil
 }
 
 func (o *reduction) ChannelsLast() (op.Layout, bool) {
