@@ -52,7 +52,7 @@ INLINE void add_tap_row(vec *sums, const vec *weights, const int width, const in
 // whose bits are set in present are read.
 INLINE void depthwise_tile(struct depthwise_row *r, const int width, const int stride, const bool whole, ptrdiff_t x,
                            ptrdiff_t used, uint32_t present) {
-  enum { TILE = DEPTHWISE_TILE, MAX_WIDTH = 5 };
+  enum { TILE = DEPTHWISE_TILE, MAX_WIDTH = 7 };
   const struct thole_depthwise *d = r->args;
   const ptrdiff_t channels = d->window.channels, left = (x * stride - d->window.pad_left) * channels;
   for (ptrdiff_t next = 0; next < channels; next += LANES) {
@@ -96,6 +96,7 @@ NOINLINE void depthwise_3_by_1(const struct depthwise_row *r) { depthwise_tiles(
 NOINLINE void depthwise_3_by_2(const struct depthwise_row *r) { depthwise_tiles(*r, 3, 2); }
 NOINLINE void depthwise_5_by_1(const struct depthwise_row *r) { depthwise_tiles(*r, 5, 1); }
 NOINLINE void depthwise_5_by_2(const struct depthwise_row *r) { depthwise_tiles(*r, 5, 2); }
+NOINLINE void depthwise_7_by_1(const struct depthwise_row *r) { depthwise_tiles(*r, 7, 1); }
 
 // taps_inside finds the taps [*first, *end) of a window that starts at start and lie in [0, size).
 INLINE void taps_inside(ptrdiff_t start, ptrdiff_t taps, ptrdiff_t dilation, ptrdiff_t size, ptrdiff_t *first,
@@ -161,6 +162,8 @@ static void depthwise(const struct thole_depthwise *d) {
       run = w->stride_w == 1 ? depthwise_3_by_1 : depthwise_3_by_2;
     } else if (w->kernel_w == 5) {
       run = w->stride_w == 1 ? depthwise_5_by_1 : depthwise_5_by_2;
+    } else if (w->kernel_w == 7 && w->stride_w == 1) {
+      run = depthwise_7_by_1;
     }
   }
   const ptrdiff_t in_row = w->in_w * w->channels;

@@ -39,14 +39,14 @@ INLINE vec v_tanh(vec x) {
   return v_with_sign(v_select(m_greater(v_set(0.125f), size), near, far), x);
 }
 
-// v_erfc is factor * erfc(z) for z >= 0, by formula 7.1.26 of Abramowitz and Stegun, whose error
+// v_erfc is erfc(z) for z >= 0, by formula 7.1.26 of Abramowitz and Stegun, whose error
 // is under 1.5e-7.
-INLINE vec v_erfc(vec z, const float factor) {
+INLINE vec v_erfc(vec z) {
   vec t = v_div(v_set(1), v_fma(z, v_set(0.3275911f), v_set(1)));
-  vec p = v_fma(t, v_set(1.061405429f * factor), v_set(-1.453152027f * factor));
-  p = v_fma(p, t, v_set(1.421413741f * factor));
-  p = v_fma(p, t, v_set(-0.284496736f * factor));
-  p = v_fma(p, t, v_set(0.254829592f * factor));
+  vec p = v_fma(t, v_set(1.061405429f), v_set(-1.453152027f));
+  p = v_fma(p, t, v_set(1.421413741f));
+  p = v_fma(p, t, v_set(-0.284496736f));
+  p = v_fma(p, t, v_set(0.254829592f));
   return v_mul(v_mul(p, t), v_exp_within(v_at_least(v_mul(z, v_sub(v_set(0), z)), v_set(-87))));
 }
 
@@ -54,13 +54,21 @@ INLINE vec v_erfc(vec z, const float factor) {
 INLINE vec v_erf(vec x) {
   vec size = v_abs(x), square = v_mul(x, x);
   vec near = v_mul(size, v_fma(square, v_fma(square, v_set(0.112837917f), v_set(-0.376126389f)), v_set(1.128379167f)));
-  return v_with_sign(v_select(m_greater(v_set(0.125f), size), near, v_sub(v_set(1), v_erfc(size, 1))), x);
+  return v_with_sign(v_select(m_greater(v_set(0.125f), size), near, v_sub(v_set(1), v_erfc(size))), x);
 }
 
-// Working from the normal distribution's tail avoids the cancellation in 1 + erf for negative x.
+// v_gelu is max(x, 0) - |x|*Q(|x|), with Q the normal distribution's tail, which avoids the cancellation in 1 + erf.
+// The 16th root of Q is nearly a line, so a polynomial of degree 5, fitted for the least weighted error on [0, 5.3],
+// gives the result within 5e-7 + 5e-6 of it, with no division or exponential. Beyond 5.3 the product is under 4e-7.
 INLINE vec v_gelu(vec x) {
-  vec tail = v_erfc(v_mul(v_abs(x), v_set(0.707106781f)), 0.5f);
-  return v_mul(x, v_select(m_greater(x, v_set(0)), v_sub(v_set(1), tail), tail));
+  const vec size = v_at_most(v_abs(x), v_set(5.3f));
+  vec root = v_fma(size, v_set(-4.5472967e-5f), v_set(6.91102352e-4f));
+  root = v_fma(root, size, v_set(-1.39066973e-3f));
+  root = v_fma(root, size, v_set(-1.77772269e-2f));
+  root = v_fma(root, size, v_set(-4.77728844e-2f));
+  root = v_fma(root, size, v_set(0.957604289f));
+  UNROLL for (int i = 0; i < 4; i++) { root = v_mul(root, root); }
+  return v_fma(-size, root, v_at_least(x, v_set(0)));
 }
 
 // (1 + tanh(u))/2 is sigmoid(2u).

@@ -4,7 +4,7 @@
 static struct thole_window draw_window(ptrdiff_t channels, ptrdiff_t max_dilation) {
   struct thole_window w = {.channels = channels};
   w.in_h = between(0, 5), w.in_w = between(0, 30), w.out_h = between(1, 3), w.out_w = between(1, 24);
-  w.kernel_h = between(1, 5), w.kernel_w = one_in(3) ? between(1, 7) : 3 + 2 * between(0, 1);
+  w.kernel_h = between(1, 5), w.kernel_w = one_in(3) ? between(1, 7) : 3 + 2 * between(0, 2);
   w.stride_h = between(1, 2), w.stride_w = one_in(8) ? 3 : between(1, 2);
   w.dilation_h = between(1, max_dilation), w.dilation_w = between(1, max_dilation);
   w.pad_top = between(-1, 3), w.pad_left = one_in(4) ? between(-3, 12) : between(0, 2);
