@@ -25,13 +25,16 @@ type TensorInfo struct {
 
 // Summary describes a model's graph.
 type Summary struct {
-	// Format is "legacy" for a protobuf graph, and "pir" for Paddle 3's JSON.
+	// Format is "legacy" for Paddle's protobuf graph, "pir" for Paddle 3's JSON, and "onnx".
 	Format          string
 	Inputs, Outputs []TensorInfo
 	// Operators counts the uses of each operator, by its name in the file.
 	Operators map[string]int
-	// Unsupported lists, sorted, the operators that keep the model from loading.
+	// Unsupported lists, sorted, the operators that keep the model from loading. An ONNX operator
+	// that is refused only in one form is followed by that form, as in "Pad (mode mirror)".
 	Unsupported []string
+	// Metadata is as [Model.Metadata] gives it.
+	Metadata map[string]string
 }
 
 // Inspect describes the model at path, which is as for [Load]. It needs no weights. Of the
@@ -55,9 +58,14 @@ func inspect(source format.Source, options []Option) (_ *Summary, err error) {
 	if err != nil {
 		return nil, err
 	}
-	summary := &Summary{Format: string(g.Format), Operators: map[string]int{}, Unsupported: op.Unsupported(g.Main)}
+	summary := &Summary{
+		Format: string(g.Format), Operators: g.Operators, Unsupported: op.Unsupported(g.Main), Metadata: g.Metadata,
+	}
 	summary.Inputs, summary.Outputs = signature(g)
-	g.Main.Walk(func(node *graph.Node) { summary.Operators[node.Source]++ })
+	if summary.Operators == nil {
+		summary.Operators = map[string]int{}
+		g.Main.Walk(func(node *graph.Node) { summary.Operators[node.Source]++ })
+	}
 	return summary, nil
 }
 

@@ -20,7 +20,7 @@ import (
 const guardVariable = "THOLE_GUARD"
 
 // Load reads a model and prepares it to run. The path is a model's folder or its graph file:
-// a .pdmodel, a __model__, or Paddle 3's .json.
+// a .pdmodel, a __model__, Paddle 3's .json, or an .onnx file.
 func Load(path string, options ...Option) (*Model, error) {
 	return load(format.FromOS(path), options)
 }
@@ -56,6 +56,7 @@ func load(source format.Source, options []Option) (_ *Model, err error) {
 		return nil, err
 	}
 	model.inputs, model.outputs = signature(g)
+	model.metadata = g.Metadata
 	if !chosen.noPasses {
 		if err := model.optimize(program, chosen.limits.LoadMemory(g.WeightBytes)); err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package thole
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ const mostIdle = 256
 // Model is a loaded model. Its methods are safe to call from any number of goroutines.
 type Model struct {
 	inputs, outputs []TensorInfo
+	metadata        map[string]string
 	kernels         *kernel.Table
 	threads         int
 	format          string
@@ -41,6 +43,10 @@ func (m *Model) Inputs() []TensorInfo { return cloneInfos(m.inputs) }
 
 // Outputs describes the model's outputs, in the order in which Run returns them.
 func (m *Model) Outputs() []TensorInfo { return cloneInfos(m.outputs) }
+
+// Metadata returns a copy of the texts that an ONNX file holds about its model, by key. It is nil
+// if there are none, as in all of Paddle's formats.
+func (m *Model) Metadata() map[string]string { return maps.Clone(m.metadata) }
 
 // Backend returns the name of the kernels that the model runs on.
 func (m *Model) Backend() string { return m.kernels.Name }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -31,13 +33,17 @@ func inspectCommand() *cobra.Command {
 			if !asJSON {
 				return printSummary(command.OutOrStdout(), summary)
 			}
-			return printJSON(command.OutOrStdout(), map[string]any{
+			report := map[string]any{
 				"format":      summary.Format,
 				"inputs":      tensorsJSON(summary.Inputs),
 				"outputs":     tensorsJSON(summary.Outputs),
 				"operators":   summary.Operators,
 				"unsupported": orEmpty(summary.Unsupported),
-			})
+			}
+			if len(summary.Metadata) > 0 {
+				report["metadata"] = summary.Metadata
+			}
+			return printJSON(command.OutOrStdout(), report)
 		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -60,6 +66,15 @@ func tensorsJSON(infos []thole.TensorInfo) []tensorJSON {
 	return list
 }
 
+// abridge quotes the start of a text, which may be a whole dictionary.
+func abridge(text string) string {
+	const most = 60
+	if utf8.RuneCountInString(text) <= most {
+		return strconv.Quote(text)
+	}
+	return fmt.Sprintf("%.*q... (%d bytes; --json has all)", most, text, len(text))
+}
+
 func printSummary(w io.Writer, summary *thole.Summary) error {
 	var t table
 	t.row("format: " + summary.Format)
@@ -70,6 +85,12 @@ func printSummary(w io.Writer, summary *thole.Summary) error {
 	t.row("outputs:")
 	for _, info := range summary.Outputs {
 		t.row("", info.Name, describe(info))
+	}
+	if len(summary.Metadata) > 0 {
+		t.row("metadata:")
+	}
+	for _, key := range slices.Sorted(maps.Keys(summary.Metadata)) {
+		t.row("", key, abridge(summary.Metadata[key]))
 	}
 	t.row("operators:")
 	for _, name := range slices.Sorted(maps.Keys(summary.Operators)) {

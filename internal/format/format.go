@@ -20,6 +20,8 @@ type Reader interface {
 	// WeightFiles lists the names that the one file with a graph's weights may have, the preferred
 	// first. If scattered is set and none of them is there, the weights are in files of any name.
 	WeightFiles(graph string) (names []string, scattered bool)
+	// HoldsWeights reports whether a graph file usually has its weights inside, and needs none of WeightFiles.
+	HoldsWeights() bool
 	// Accepts reports whether a file's first bytes, up to HeadBytes of them, can start a graph.
 	Accepts(head []byte) bool
 	// Read reads a graph. Without weights, its parameters have their declared type and shape, and no Const.
@@ -64,4 +66,26 @@ func WeightFiles(files Listing, graph string) (names []string, scattered bool) {
 // IsGraph reports whether any reader takes the file for a graph.
 func IsGraph(files Listing, name string) bool {
 	return slices.ContainsFunc(readers, func(r registered) bool { return r.IsGraph(files, name) })
+}
+
+// Preferred returns those of a folder's files that are graphs of the format that Read would choose
+// there: the first that has a graph with its weights, or else the first that has any graph.
+func Preferred(files Listing, names []string) []string {
+	var weightless []string
+	for _, reader := range readers {
+		graphs := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !reader.IsGraph(files, name) })
+		if slices.ContainsFunc(graphs, func(name string) bool { return isComplete(files, reader, name) }) {
+			return graphs
+		}
+		if len(weightless) == 0 {
+			weightless = graphs
+		}
+	}
+	return weightless
+}
+
+// isComplete is false for a graph whose weights are plainly not there.
+func isComplete(files Listing, reader Reader, graph string) bool {
+	names, scattered := reader.WeightFiles(graph)
+	return reader.HoldsWeights() || scattered || slices.ContainsFunc(names, files.IsFile)
 }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path"
@@ -27,10 +28,19 @@ func (s Source) findGraph() (string, error) {
 	if s.path == "." {
 		folder = ""
 	}
+	weightless := ""
 	for _, reader := range readers {
-		if name, err := s.findIn(folder, reader); name != "" || err != nil {
-			return name, err
+		name, err := s.findIn(folder, reader)
+		switch {
+		case err != nil && weightless == "":
+			return "", err
+		case name != "" && isComplete(s, reader, name):
+			return name, nil
 		}
+		weightless = cmp.Or(weightless, name)
+	}
+	if weightless != "" {
+		return weightless, nil
 	}
 	entries, _ := fs.ReadDir(s.files, s.path) // findIn has read it too.
 	for _, entry := range entries {

@@ -9,7 +9,7 @@ import (
 )
 
 // WantedGraphs names the graph files for a message.
-const WantedGraphs = "Paddle graph (inference.json, *.pdmodel or __model__)"
+const WantedGraphs = "Paddle graph (inference.json, *.pdmodel or __model__) or ONNX model (*.onnx)"
 
 // notWeights has the extensions of files that cannot be one parameter of a model.
 var notWeights = strings.Fields(`.md .json .py .ipynb .pdf .csv .txt .png .jpg .jpeg .gif .webp .mp4 .wav .zip .tar .gz .tgz
@@ -28,14 +28,13 @@ var (
 	// ErrCheckpoint is the fault of a file that training wrote.
 	ErrCheckpoint = errors.New("a .pdparams training checkpoint holds no graph: export the model " +
 		"with paddle.jit.save and supply the result (" + supplyInstead + ")")
-	errONNX = errors.New("an ONNX model is not supported: supply the Paddle model " +
-		"that it was converted from (" + supplyInstead + ")")
 	errWeightsOnly = errors.New("a .pdiparams file holds only weights: supply its graph " +
 		"(inference.json or *.pdmodel) beside it, and name the graph or the folder")
 	errLFSPointer = errors.New("the file is a Git LFS pointer, not the data: " +
 		`run "git lfs pull", or download the file itself`)
 	errEmptyFile = errors.New("the file is empty")
-	errNotGraph  = errors.New("not a Paddle graph: want a ProgramDesc (*.pdmodel, __model__) or PIR JSON (inference.json)")
+	errNotGraph  = errors.New("not a Paddle graph or an ONNX model: want a ProgramDesc (*.pdmodel, __model__), " +
+		"PIR JSON (inference.json) or a ModelProto (*.onnx)")
 )
 
 // refusalByName returns the error for a kind of file that is often mistaken for a model, or nil.
@@ -45,8 +44,6 @@ func refusalByName(name string) error {
 		return errLite
 	case ".pdparams":
 		return ErrCheckpoint
-	case ".onnx":
-		return errONNX
 	case ".pdiparams":
 		return errWeightsOnly
 	}

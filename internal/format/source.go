@@ -152,29 +152,6 @@ func (s Source) Open(name string) (fs.File, int64, error) {
 	return file, info.Size(), err
 }
 
-// Parse calls parse on the content of a graph file of at most so many bytes. The file is mapped where
-// it can be, so parse must keep no reference to the bytes, nor write them.
-func (s Source) Parse(name string, most int64, parse func([]byte) error) error {
-	file, size, err := s.Open(name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	if size > most {
-		return limit.Errorf("the graph has %s, and the limit is %s", limit.Bytes(size), limit.Bytes(most))
-	}
-	if native, ok := file.(*os.File); ok {
-		if mapped, err := memory.WithMapped(native, int(size), parse); mapped {
-			return err
-		}
-	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(file, data); err != nil {
-		return err
-	}
-	return parse(data)
-}
-
 // UsualWeights returns the name under which a graph's weights are looked for first, or "".
 func UsualWeights(fsys fs.FS, graph string) string {
 	if reader, err := FromFS(fsys, graph).readerOf(graph); err == nil {

@@ -17,6 +17,7 @@ type Format string
 const (
 	Legacy Format = "legacy" // a ProgramDesc protobuf
 	PIR    Format = "pir"    // Paddle 3's JSON
+	ONNX   Format = "onnx"
 )
 
 // Graph is a whole model. The arguments of Main are its inputs and the results its outputs.
@@ -27,6 +28,10 @@ type Graph struct {
 	OutputNames []string
 	// WeightBytes is the size of the parameters, once they have been read.
 	WeightBytes int64
+	// Metadata has the texts that the file's writer attached to the model, by key.
+	Metadata map[string]string
+	// Operators counts the file's operators by name. It is nil if each of them is one node.
+	Operators map[string]int
 }
 
 // Block is a list of nodes in execution order. Its nodes and results may also read the values of
@@ -71,7 +76,8 @@ const LatestVersion = math.MaxInt32
 // then the next X. A "conditional_block" node has input Cond, outputs Out, and two blocks without
 // arguments, for true and false, whose results match Out. A nil in X is a value not yet set.
 type Node struct {
-	// Type is the operator's name in the registry; Source is its name in the file.
+	// Type is the operator's name in the registry; Source is its name in the file. A node that a
+	// reader refuses has no Type, and its Source also says what is refused.
 	Type, Source string
 	// Version counts the operator's checkpoints that the file's writer had passed.
 	Version int

@@ -10,6 +10,7 @@ import (
 	"github.com/mailru/easyjson/jlexer"
 
 	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/format/wire"
 )
 
 // jsonDecoder walks JSON in place. The lexer keeps the first fault, after which every object and
@@ -18,7 +19,7 @@ type jsonDecoder struct {
 	jlexer.Lexer
 	limits           limit.Limits
 	depth, operators int
-	names            nameTable
+	names            wire.Names
 }
 
 // members yields the keys of an object, which do not outlive the data. The loop reads each value.
@@ -86,7 +87,7 @@ func (d *jsonDecoder) skip() {
 	}
 }
 
-func (d *jsonDecoder) name() string { return d.names.intern(d.UnsafeBytes()) }
+func (d *jsonDecoder) name() string { return d.names.Intern(d.UnsafeBytes()) }
 
 // number returns an int64 if the number is written as one, to keep it exact, and else a float64.
 func (d *jsonDecoder) number() any {

@@ -35,6 +35,7 @@ type legacyScope struct {
 
 func readLegacy(data []byte, limits limit.Limits) (program, error) {
 	r := &legacyReader{limits: limits, parameters: map[string]*graph.Value{}}
+	r.Subject = "ProgramDesc"
 	r.desc = r.programDesc(data, limits)
 	if err := r.checkSize(); err != nil {
 		return program{}, err
@@ -42,8 +43,8 @@ func readLegacy(data []byte, limits limit.Limits) (program, error) {
 	for _, block := range r.desc.blocks {
 		r.vars = append(r.vars, r.blockVars(block))
 	}
-	if r.err != nil {
-		return program{}, r.err
+	if r.Err != nil {
+		return program{}, r.Err
 	}
 	r.used = make([]bool, len(r.vars))
 	r.main = &legacyScope{scope: newScope(), variables: map[string]*variable{}}
@@ -60,8 +61,8 @@ func (r *legacyReader) checkSize() error {
 	const variablesEach = 8
 	operators, variables := 0, 0
 	for _, block := range r.desc.blocks {
-		for f := range r.fields(block) {
-			switch f.number {
+		for f := range r.Fields(block) {
+			switch f.Number {
 			case 3:
 				variables++
 			case 4:

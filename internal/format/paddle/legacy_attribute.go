@@ -3,6 +3,7 @@ package paddle
 import (
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tholepin/thole/internal/format/wire"
 	"github.com/tholepin/thole/internal/graph"
 )
 
@@ -37,18 +38,18 @@ var valueFields = [...]protowire.Number{
 
 // attribute adds an OpDesc.Attr to op: as an attribute, a block, or an input if it names variables.
 func (d *protoDecoder) attribute(op *opDesc, message []byte) {
-	rawName := d.find(message, 1).bytes
+	rawName := d.Find(message, 1).Bytes
 	if graph.Inert(string(rawName)) {
 		return
 	}
-	name, kind := d.names.intern(rawName), d.find(message, 2).bits
+	name, kind := d.names.Intern(rawName), d.Find(message, 2).Bits
 	if kind >= uint64(len(valueFields)) {
-		d.failf("attribute %q has the unknown type %d", name, kind)
+		d.Failf("attribute %q has the unknown type %d", name, kind)
 		return
 	}
 	switch number := valueFields[kind]; kind {
 	case attrBlock, attrBlocks:
-		op.blocks = append(op.blocks, repeated(d, message, number, protowire.VarintType, protoField.int32)...)
+		op.blocks = append(op.blocks, repeated(d, message, number, protowire.VarintType, wire.Field.Int32)...)
 	case attrVar, attrVars:
 		if variables := d.texts(message, number); len(variables) > 0 {
 			op.inputs = append(op.inputs, slotDesc{name, variables})
@@ -61,44 +62,44 @@ func (d *protoDecoder) attribute(op *opDesc, message []byte) {
 func (d *protoDecoder) attributeValue(message []byte, kind uint64, number protowire.Number) any {
 	switch kind {
 	case attrInts:
-		return repeated(d, message, number, protowire.VarintType, protoField.int32)
+		return repeated(d, message, number, protowire.VarintType, wire.Field.Int32)
 	case attrLongs:
-		return repeated(d, message, number, protowire.VarintType, protoField.int)
+		return repeated(d, message, number, protowire.VarintType, wire.Field.Int)
 	case attrBooleans:
-		return repeated(d, message, number, protowire.VarintType, protoField.bool)
+		return repeated(d, message, number, protowire.VarintType, wire.Field.Bool)
 	case attrFloats:
-		return repeated(d, message, number, protowire.Fixed32Type, protoField.float32)
+		return repeated(d, message, number, protowire.Fixed32Type, wire.Field.Float32)
 	case attrFloat64s:
-		return repeated(d, message, number, protowire.Fixed64Type, protoField.float64)
+		return repeated(d, message, number, protowire.Fixed64Type, wire.Field.Float64)
 	case attrStrings:
 		return d.texts(message, number)
 	case attrScalars:
 		return d.scalars(message, number)
 	}
-	switch f := d.find(message, number); kind {
+	switch f := d.Find(message, number); kind {
 	case attrInt:
-		return f.int32()
+		return f.Int32()
 	case attrLong:
-		return f.int()
+		return f.Int()
 	case attrBoolean:
-		return f.bool()
+		return f.Bool()
 	case attrFloat:
-		return f.float32()
+		return f.Float32()
 	case attrFloat64:
-		return f.float64()
+		return f.Float64()
 	case attrString:
-		return d.names.intern(f.bytes)
+		return d.names.Intern(f.Bytes)
 	default:
-		return d.scalar(f.bytes)
+		return d.scalar(f.Bytes)
 	}
 }
 
 // repeated returns the numbers in a message's fields of the given number.
-func repeated[T any](d *protoDecoder, message []byte, number protowire.Number, wire protowire.Type, get func(protoField) T) []T {
+func repeated[T any](d *protoDecoder, message []byte, number protowire.Number, kind protowire.Type, get func(wire.Field) T) []T {
 	list := []T{}
-	for f := range d.fields(message) {
-		if f.number == number {
-			list = appendRepeated(d, list, f, wire, get)
+	for f := range d.Fields(message) {
+		if f.Number == number {
+			list = wire.AppendRepeated(&d.Decoder, list, f, kind, get)
 		}
 	}
 	return list
@@ -106,9 +107,9 @@ func repeated[T any](d *protoDecoder, message []byte, number protowire.Number, w
 
 func (d *protoDecoder) scalars(message []byte, number protowire.Number) any {
 	var scalars []any
-	for f := range d.fields(message) {
-		if f.number == number {
-			scalars = append(scalars, d.scalar(f.bytes))
+	for f := range d.Fields(message) {
+		if f.Number == number {
+			scalars = append(scalars, d.scalar(f.Bytes))
 		}
 	}
 	list, _ := typedList(scalars) // Numbers always have a type in common.
@@ -117,18 +118,18 @@ func (d *protoDecoder) scalars(message []byte, number protowire.Number) any {
 
 // scalar decodes a Scalar, whose value is in the field that follows its type's number.
 func (d *protoDecoder) scalar(message []byte) any {
-	switch kind := d.find(message, 1).bits; kind {
+	switch kind := d.Find(message, 1).Bits; kind {
 	case 1:
-		return d.find(message, 2).bool()
+		return d.Find(message, 2).Bool()
 	case 2:
-		return d.find(message, 3).int()
+		return d.Find(message, 3).Int()
 	case 3:
-		return d.find(message, 4).float64()
+		return d.Find(message, 4).Float64()
 	case 4:
-		parts := d.find(message, 5).bytes
-		return complex(d.find(parts, 1).float64(), d.find(parts, 2).float64())
+		parts := d.Find(message, 5).Bytes
+		return complex(d.Find(parts, 1).Float64(), d.Find(parts, 2).Float64())
 	default:
-		d.failf("a scalar has the unknown type %d", kind)
+		d.Failf("a scalar has the unknown type %d", kind)
 		return false
 	}
 }

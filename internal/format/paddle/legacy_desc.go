@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/format/wire"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/tensor"
 )
@@ -60,48 +61,44 @@ type slotDesc struct {
 	variables []string
 }
 
+// protoDecoder reads the messages of a ProgramDesc.
+type protoDecoder struct {
+	wire.Decoder
+	names wire.Names
+}
+
 func (d *protoDecoder) programDesc(message []byte, limits limit.Limits) programDesc {
 	program := programDesc{opVersions: map[string]int{}}
-	for f := range d.fields(message) {
-		switch f.number {
+	for f := range d.Fields(message) {
+		switch f.Number {
 		case 1:
 			// Every block but the first belongs to an operator.
 			if len(program.blocks) > limits.Operators {
-				d.err = tooManyOperators(limits)
+				d.Err = tooManyOperators(limits)
 			}
-			program.blocks = append(program.blocks, f.bytes)
+			program.blocks = append(program.blocks, f.Bytes)
 		case 5:
-			for pair := range d.fields(f.bytes) {
-				name, version := d.find(pair.bytes, 1), d.find(d.find(pair.bytes, 2).bytes, 1)
-				program.opVersions[string(name.bytes)] = int(version.int32())
+			for pair := range d.Fields(f.Bytes) {
+				name, version := d.Find(pair.Bytes, 1), d.Find(d.Find(pair.Bytes, 2).Bytes, 1)
+				program.opVersions[string(name.Bytes)] = int(version.Int32())
 			}
 		}
 	}
 	return program
 }
 
-// find returns a message's first field of the given number, or a zero one.
-func (d *protoDecoder) find(message []byte, number protowire.Number) protoField {
-	for f := range d.fields(message) {
-		if f.number == number {
-			return f
-		}
-	}
-	return protoField{}
-}
-
 // blockVars decodes the variables that a BlockDesc declares.
 func (d *protoDecoder) blockVars(block []byte) []varDesc {
 	count := 0
-	for f := range d.fields(block) {
-		if f.number == 3 {
+	for f := range d.Fields(block) {
+		if f.Number == 3 {
 			count++
 		}
 	}
 	vars := make([]varDesc, 0, count)
-	for f := range d.fields(block) {
-		if f.number == 3 {
-			vars = append(vars, d.varDesc(f.bytes))
+	for f := range d.Fields(block) {
+		if f.Number == 3 {
+			vars = append(vars, d.varDesc(f.Bytes))
 		}
 	}
 	return vars
@@ -111,63 +108,63 @@ func (d *protoDecoder) blockVars(block []byte) []varDesc {
 // The opDesc and its lists of slots are reused for the next.
 func (d *protoDecoder) eachOp(block []byte, visit func(*opDesc) error) error {
 	op := new(opDesc)
-	for f := range d.fields(block) {
-		if f.number != 4 {
+	for f := range d.Fields(block) {
+		if f.Number != 4 {
 			continue
 		}
-		d.opDesc(op, f.bytes)
-		if d.err != nil {
+		d.opDesc(op, f.Bytes)
+		if d.Err != nil {
 			break
 		}
 		if err := visit(op); err != nil {
 			return err
 		}
 	}
-	return d.err
+	return d.Err
 }
 
 func (d *protoDecoder) varDesc(message []byte) varDesc {
 	var v varDesc
-	for f := range d.fields(message) {
-		switch f.number {
+	for f := range d.Fields(message) {
+		switch f.Number {
 		case 1:
-			v.declared.Name = d.names.intern(f.bytes)
+			v.declared.Name = d.names.Intern(f.Bytes)
 		case 2:
-			d.varType(&v, f.bytes)
+			d.varType(&v, f.Bytes)
 		case 3:
-			v.persistable = f.bool()
+			v.persistable = f.Bool()
 		}
 	}
 	return v
 }
 
 func (d *protoDecoder) varType(v *varDesc, message []byte) {
-	for f := range d.fields(message) {
-		switch f.number {
+	for f := range d.Fields(message) {
+		switch f.Number {
 		case 1:
-			v.kind = f.int32()
+			v.kind = f.Int32()
 		case 3:
-			desc := d.tensorDesc(d.find(f.bytes, 1).bytes)
+			desc := d.tensorDesc(d.Find(f.Bytes, 1).Bytes)
 			// A type that is not supported is an error only where a tensor of it must be made.
 			v.declared.DType, _ = graph.DTypeOf(desc.code)
 			v.declared.Shape = desc.shape
 			if len(desc.shape) > maxDeclaredRank {
-				d.err = tooManyDimensions(desc.shape)
+				d.Err = tooManyDimensions(desc.shape)
 			}
-			v.declared.LoDLevels = int(d.find(f.bytes, 2).int32())
+			v.declared.LoDLevels = int(d.Find(f.Bytes, 2).Int32())
 		}
 	}
 }
 
 func (d *protoDecoder) tensorDesc(message []byte) tensorDesc {
 	var desc tensorDesc
-	for f := range d.fields(message) {
-		switch f.number {
+	for f := range d.Fields(message) {
+		switch f.Number {
 		case 1:
-			desc.code = f.int32()
+			desc.code = f.Int32()
 		case 2:
-			desc.shape = appendRepeated(d, desc.shape, f, protowire.VarintType, func(dim protoField) int {
-				return dimension(dim.int())
+			desc.shape = wire.AppendRepeated(&d.Decoder, desc.shape, f, protowire.VarintType, func(dim wire.Field) int {
+				return dimension(dim.Int())
 			})
 		}
 	}
@@ -179,16 +176,16 @@ func dimension(size int64) int { return int(max(min(size, math.MaxInt), -1)) }
 
 func (d *protoDecoder) opDesc(op *opDesc, message []byte) {
 	*op = opDesc{inputs: op.inputs[:0], outputs: op.outputs[:0], attrs: graph.Attrs{}}
-	for f := range d.fields(message) {
-		switch f.number {
+	for f := range d.Fields(message) {
+		switch f.Number {
 		case 1:
-			op.inputs = d.appendSlot(op.inputs, f.bytes)
+			op.inputs = d.appendSlot(op.inputs, f.Bytes)
 		case 2:
-			op.outputs = d.appendSlot(op.outputs, f.bytes)
+			op.outputs = d.appendSlot(op.outputs, f.Bytes)
 		case 3:
-			op.name = d.names.intern(f.bytes)
+			op.name = d.names.Intern(f.Bytes)
 		case 4:
-			d.attribute(op, f.bytes)
+			d.attribute(op, f.Bytes)
 		}
 	}
 }
@@ -199,15 +196,15 @@ func (d *protoDecoder) appendSlot(slots []slotDesc, message []byte) []slotDesc {
 	if len(variables) == 0 {
 		return slots
 	}
-	return append(slots, slotDesc{d.names.intern(d.find(message, 1).bytes), variables})
+	return append(slots, slotDesc{d.names.Intern(d.Find(message, 1).Bytes), variables})
 }
 
 // texts returns the strings in a message's fields of the given number.
 func (d *protoDecoder) texts(message []byte, number protowire.Number) []string {
 	var texts []string
-	for f := range d.fields(message) {
-		if f.number == number {
-			texts = append(texts, d.names.intern(f.bytes))
+	for f := range d.Fields(message) {
+		if f.Number == number {
+			texts = append(texts, d.names.Intern(f.Bytes))
 		}
 	}
 	return texts

@@ -36,6 +36,8 @@ func (reader) WeightFiles(graph string) (names []string, scattered bool) {
 	return []string{format.Stem(graph) + weightsExtension, folder + "__params__", folder + "params"}, isFluid(base)
 }
 
+func (reader) HoldsWeights() bool { return false }
+
 // Accepts knows a ProgramDesc by the tag of its first block.
 func (reader) Accepts(head []byte) bool {
 	const blockTag = 0x0a

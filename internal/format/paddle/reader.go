@@ -25,8 +25,8 @@ type program struct {
 
 func (reader) Read(s format.Source, name string, weights bool) (*graph.Graph, error) {
 	var p program
-	err := s.Parse(name, s.Limits().GraphBytes, func(data []byte) (err error) {
-		p, err = parseProgram(data, s.Limits())
+	err := s.Parse(name, s.Limits().GraphBytes, func(content format.Content) (err error) {
+		p, err = parseProgram(content.Bytes, s.Limits())
 		return err
 	})
 	if err != nil {

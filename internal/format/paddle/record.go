@@ -123,7 +123,7 @@ func (r *recordReader) header() (tensor.LoD, tensorDesc) {
 	}
 	var decoder protoDecoder
 	desc := decoder.tensorDesc(r.next(int(length)))
-	r.expect(decoder.err == nil)
+	r.expect(decoder.Err == nil)
 	return lod, desc
 }
 

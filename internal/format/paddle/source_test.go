@@ -136,7 +136,6 @@ func TestFilesThatAreRefused(t *testing.T) {
 	for _, test := range []struct{ name, content, cause string }{
 		{"model.nb", "\x02\x00v2.10", "paddle_lite_opt"},
 		{"best.pdparams", "\x80\x04", "paddle.jit.save"},
-		{"model.ONNX", "\x08\x07", "ONNX model is not supported"},
 		{"inference.pdiparams", "\x00\x00", "holds only weights"},
 		{"inference.pdmodel", "", "the file is empty"},
 		{"inference.json", "", "the file is empty"},

@@ -21,7 +21,8 @@ func (b builder) taps(attrs graph.Attrs) (t taps) {
 	if pads, ok := attrs["paddings"].([]int64); ok && attrs["padding_algorithm"] == "EXPLICIT" {
 		t.H.Before, t.H.After = int(pads[0]), int(pads[1])
 	}
-	t.Same = attrs["padding_algorithm"] == "SAME"
+	algorithm, _ := attrs["padding_algorithm"].(string)
+	t.SetAlgorithm(algorithm)
 	h := t.H
 	if min(h.Stride, h.Dilation) < 1 || min(h.Before, h.After) < 0 || max(h.Stride, h.Dilation, h.Before, h.After) > window.MaxExtent {
 		b.Failf("the stride %d, dilation %d or padding %d, %d along the depth is out of range", h.Stride, h.Dilation, h.Before, h.After)

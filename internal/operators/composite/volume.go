@@ -124,7 +124,7 @@ func (b builder) pooling() (plane, depth graph.Attrs) {
 	plane, depth = b.windows()
 	first, rest := b.sides("ksize", 1, 1, 1)
 	depth["ksize"], plane["ksize"] = []int64{first, 1}, rest
-	for _, name := range []string{"global_pooling", "ceil_mode", "adaptive"} {
+	for _, name := range []string{"global_pooling", "ceil_mode", "adaptive", "exact_padding"} {
 		plane[name] = b.Bool(name, false)
 		depth[name] = plane[name]
 	}

@@ -10,18 +10,22 @@ import (
 )
 
 // gather picks slices along an axis. An index of rank 0 drops the axis.
-type gather struct{ axis op.NumberParam }
+type gather struct {
+	axis op.NumberParam
+	// shaped is set if the index has any rank, and its axes take the place of the one picked along.
+	shaped bool
+}
 
 var _ op.SampleSplitter = gather{}
 
 func attachGather(a *op.Attacher) op.Operator {
 	attachLookup(a, "X", "Out")
-	return gather{a.NumberParam("axis", op.IntNumber(0), "Axis")}
+	return gather{a.NumberParam("axis", op.IntNumber(0), "Axis"), a.Bool("keep_index_shape", false)}
 }
 
 func attachIndexSelect(a *op.Attacher) op.Operator {
 	attachLookup(a, "X", "Out")
-	return gather{a.NumberParam("dim", op.IntNumber(0))}
+	return gather{axis: a.NumberParam("dim", op.IntNumber(0))}
 }
 
 func attachLookup(a *op.Attacher, input, output string) {
@@ -40,6 +44,11 @@ func (g gather) axisIn(in []*op.Tensor) (int, error) {
 
 func (g gather) Infer(in, out []*op.Tensor) error {
 	axis, err := g.axisIn(in)
+	if g.shaped && err == nil {
+		out[0].Set(in[0].DType, in[0].Shape...)
+		out[0].Shape = slices.Replace(out[0].Shape, axis, axis+1, in[1].Shape...)
+		return checkIndexType(in[1])
+	}
 	if err = cmp.Or(checkIndexList(in[1]), err); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
@@ -41,6 +42,10 @@ func attachTopK(a *op.Attacher) op.Operator {
 	s := attachSorter(a, a.Bool("largest", true))
 	k, sorted := a.NumberParam("k", op.IntNumber(1), "K"), a.Bool("sorted", true)
 	s.k = &k
+	if a.Bool("stable", false) {
+		s.arrange = firstInOrder
+		return s
+	}
 	s.arrange = func(c *compute.Context, entries []ranking.Entry, k int) {
 		// Paddle's choice of algorithm decides which of tied elements are taken.
 		const fewest = 64
@@ -54,6 +59,18 @@ func attachTopK(a *op.Attacher) op.Operator {
 		}
 	}
 	return s
+}
+
+// firstInOrder takes, of tied entries, those with the lower indices, and puts them first.
+func firstInOrder(c *compute.Context, entries []ranking.Entry, k int) {
+	// Only the entries up to the kth key, with all its ties, need sorting.
+	mark := c.Mark()
+	selected := compute.Scratch[ranking.Entry](c, len(entries))
+	copy(selected, entries)
+	ranking.Select(c, selected, k-1)
+	last := selected[k-1].Key
+	c.Release(mark)
+	ranking.Stable(c, slices.DeleteFunc(entries, func(e ranking.Entry) bool { return e.Key > last }))
 }
 
 func (s *sorter) Infer(in, out []*op.Tensor) error {

@@ -23,18 +23,23 @@ var (
 )
 
 func init() {
-	const nan = "In float32 a NaN in X gives Y, as in Paddle 2; Paddle 3 gives NaN."
 	op.Register(
 		defineBinary("elementwise_add", adding, ""),
 		defineBinary("elementwise_sub", subtracting, ""),
 		defineBinary("elementwise_mul", multiplying, ""),
-		defineBinary("elementwise_max", realRoutines(kernel.Max), nan),
-		defineBinary("elementwise_min", realRoutines(kernel.Min), nan),
+		defineExtreme("elementwise_max", kernel.Max),
+		defineExtreme("elementwise_min", kernel.Min),
 		defineBinary("elementwise_fmax", floatPairs(compute.CostScalar, ignoringNaN(math.Max)).with(integerRoutines(kernel.Max)...), ""),
 		defineBinary("elementwise_fmin", floatPairs(compute.CostScalar, ignoringNaN(math.Min)).with(integerRoutines(kernel.Min)...), ""),
 		defineDivision("elementwise_div", dividing),
 		defineDivision("elementwise_floordiv", floatPairs(costLibrary, floorQuotient).with(floorRoutines(false)...)),
-		defineDivision("elementwise_mod", floatPairs(costLibrary, floorRemainder).with(floorRoutines(true)...)),
+		defineVariant(
+			defineDivision("elementwise_mod", floatPairs(costLibrary, floorRemainder).with(floorRoutines(true)...)),
+			"truncate", floatPairs(costLibrary, math.Mod).with(
+				truncatedRemainder[int8](), truncatedRemainder[uint8](), truncatedRemainder[int16](),
+				truncatedRemainder[int32](), truncatedRemainder[int64](),
+			),
+		),
 		definePointwise("lerp", routinesOf(interpolation[float32](), interpolation[float64]()), "X", "Y", "Weight"),
 		definePointwise("atan2", floatPairs(costLibrary, math.Atan2).with(
 			pairRoutine[int32, float64](costLibrary, math.Atan2), pairRoutine[int64, float64](costLibrary, math.Atan2),
@@ -65,6 +70,25 @@ func defineBinary(name string, table *routines, limits string) op.Definition {
 	return op.Definition{Name: name, Types: table.types(), Limits: limits, Attach: func(a *op.Attacher) op.Operator {
 		return attachBinary(a, table)
 	}}
+}
+
+// defineVariant gives a binary operator a flag that selects other routines, for the same types.
+func defineVariant(definition op.Definition, flag string, table *routines) op.Definition {
+	attach := definition.Attach
+	definition.Attach = func(a *op.Attacher) op.Operator {
+		attached := attach(a)
+		if o, ok := attached.(*binary); ok && a.Bool(flag, false) {
+			o.routines = table
+		}
+		return attached
+	}
+	return definition
+}
+
+func defineExtreme(name string, operation kernel.BinaryOp) op.Definition {
+	const nan = "In float32 a NaN in X gives Y, as in Paddle 2; Paddle 3 gives NaN."
+	table := realRoutines(operation)
+	return defineVariant(defineBinary(name, table, nan), "keep_nan", table.with(realRoutine[float32](operation)))
 }
 
 func defineDivision(name string, table *routines) op.Definition {
@@ -232,6 +256,15 @@ func floorQuotient(x, y float64) float64 {
 		return quotient - 1
 	}
 	return math.Copysign(quotient, x/y)
+}
+
+// truncatedRemainder has the sign of x.
+func truncatedRemainder[T op.Integer]() *routine {
+	return binaryRoutine(2*compute.CostScalar, func(dst, x, y []T) {
+		for i := range dst {
+			dst[i] = x[i] % y[i]
+		}
+	})
 }
 
 func floorRoutines(remainder bool) []*routine {

@@ -47,11 +47,42 @@ func attachCast(a *op.Attacher) op.Operator {
 	if to == 0 {
 		a.Failf("out_dtype is missing")
 	}
+	if half := a.Choice("round_to", "", "float16", "bfloat16"); half != "" {
+		return &unary{pointwise: attachPointwise(a, roundings(half), "X")}
+	}
 	o := &unary{pointwise: attachPointwise(a, casts[to], "X"), preserves: true}
 	if x := a.Node().Inputs["X"]; to == tensor.Float32 && len(x) == 1 && x[0] != nil && x[0].DType == to {
 		o.activation = new(kernel.Activation)
 	}
 	return o
+}
+
+// roundings are the casts to float32 that keep only what a type of half precision would.
+func roundings(half string) *routines {
+	dropped, smallest, largest := 16, float32(0), float32(math.MaxFloat32)
+	if half == "float16" {
+		dropped, smallest, largest = 13, 0x1p-14, 65504
+	}
+	round := loopRoutine(func(dst, x []float32) {
+		for i, v := range x {
+			bits := math.Float32bits(v)
+			nearest := math.Float32frombits((bits + 1<<(dropped-1) - 1 + bits>>dropped&1) >> dropped << dropped)
+			switch {
+			case math.IsNaN(float64(v)):
+				nearest = v
+			case v < smallest && v > -smallest:
+				nearest = float32(math.RoundToEven(float64(v)*0x1p24) * 0x1p-24)
+			case nearest > largest || nearest < -largest:
+				nearest *= float32(math.Inf(1))
+			}
+			dst[i] = nearest
+		}
+	})
+	var table routines
+	for _, from := range castsToFloat32.types() {
+		table[from] = composed(castsToFloat32[from], round)
+	}
+	return table.with(round)
 }
 
 func castsTo[To op.Real](from32 func([]To, []float32), from64 func([]To, []float64)) *routines {

@@ -13,8 +13,8 @@ import (
 func init() {
 	const near = "Floats less than 1e-15 apart are equal, as in Paddle 3; Paddle 2 allowed 1e-8."
 	op.Register(
-		defineBinary("equal", comparisons(equal), near),
-		defineBinary("not_equal", comparisons(notEqual), near),
+		defineVariant(defineBinary("equal", nearComparisons(equal), near), "exact", comparisons(equal)),
+		defineBinary("not_equal", nearComparisons(notEqual), near),
 		defineBinary("less_than", comparisons(less), ""),
 		defineBinary("less_equal", comparisons(lessOrEqual), ""),
 		defineBinary("greater_than", comparisons(greater), ""),
@@ -46,14 +46,14 @@ const (
 )
 
 func comparisons(r relation) *routines {
-	table := routinesOf(
+	return routinesOf(
 		comparison[uint8](r).forBool(), comparison[int8](r), comparison[uint8](r), comparison[int16](r),
 		comparison[int32](r), comparison[int64](r), comparison[float32](r), comparison[float64](r),
 	)
-	if r == equal || r == notEqual {
-		return table.with(nearness[float32](r == equal), nearness[float64](r == equal))
-	}
-	return table
+}
+
+func nearComparisons(r relation) *routines {
+	return comparisons(r).with(nearness[float32](r == equal), nearness[float64](r == equal))
 }
 
 func comparison[T op.Real](r relation) *routine {

@@ -13,7 +13,7 @@ import (
 func init() {
 	op.Register(
 		op.Definition{Name: "log_softmax", Types: op.Floats, Attach: func(a *op.Attacher) op.Operator {
-			return attachNormalizer(a, a.Int("axis", -1), logSoftmax)
+			return attachNormalizer(a, a.Int("axis", -1), logSoftmax(a.Bool("exact", false)))
 		}},
 		op.Definition{Name: "norm", Types: op.Floats, Attach: func(a *op.Attacher) op.Operator {
 			return attachNormalizer(a, a.Int("axis", 1), unitLength(a.Float("epsilon", 1e-10)))
@@ -75,13 +75,18 @@ func (s *slab) combine(c *compute.Context, table *routines, x []byte) {
 	table[s.dtype].apply(c, &frame, s.dst, operands{x, s.statistic}, params{})
 }
 
-func logSoftmax(c *compute.Context, s slab) {
-	s.fold(c, kernel.Max, s.x)
-	s.combine(c, subtracting, s.x)
-	flooredLogits[s.dtype].applyDense(c, s.dst, operands{s.dst})
-	s.fold(c, kernel.Add, mapped(c, exponentials[s.dtype], s.dst))
-	logarithms[s.dtype].applyDense(c, s.statistic, operands{s.statistic})
-	s.combine(c, subtracting, s.dst)
+// logSoftmax has Paddle's floor unless it is exact.
+func logSoftmax(exact bool) func(*compute.Context, slab) {
+	return func(c *compute.Context, s slab) {
+		s.fold(c, kernel.Max, s.x)
+		s.combine(c, subtracting, s.x)
+		if !exact {
+			flooredLogits[s.dtype].applyDense(c, s.dst, operands{s.dst})
+		}
+		s.fold(c, kernel.Add, mapped(c, exponentials[s.dtype], s.dst))
+		logarithms[s.dtype].applyDense(c, s.statistic, operands{s.statistic})
+		s.combine(c, subtracting, s.dst)
+	}
 }
 
 func unitLength(epsilon float64) func(*compute.Context, slab) {

@@ -7,6 +7,7 @@ import (
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/core"
 	"github.com/tholepin/thole/internal/operators/internal/strided"
 	"github.com/tholepin/thole/tensor"
 )
@@ -65,6 +66,8 @@ type reduction struct {
 	before, after *routines
 	// averages divides by the number of terms, and exponentiates gives log(sum(exp(X))).
 	averages, exponentiates bool
+	// hasIdentity makes the extreme of no terms the opposite end of the type's range.
+	hasIdentity bool
 }
 
 var (
@@ -87,6 +90,9 @@ func (o reduction) attach(a *op.Attacher, keepDims bool) *reduction {
 // attachDims reads the attributes that the reduce operators share.
 func (o reduction) attachDims(a *op.Attacher) op.Operator {
 	attached := o.attach(a, a.Bool("keep_dim", false))
+	if o.operation == kernel.Max || o.operation == kernel.Min {
+		attached.hasIdentity = a.Bool("allow_empty", false)
+	}
 	if a.Bool("reduce_all", false) {
 		return attached
 	}
@@ -149,7 +155,19 @@ func (o *reduction) allowsEmpty(dtype tensor.DType) bool {
 	if o.averages {
 		return slices.Contains(op.Floats, dtype)
 	}
-	return o.operation == kernel.Add || o.operation == kernel.Mul || dtype == tensor.Bool
+	return o.operation == kernel.Add || o.operation == kernel.Mul || dtype == tensor.Bool || o.hasIdentity
+}
+
+// identity returns the extreme of no terms.
+func (o *reduction) identity(dtype tensor.DType) op.Number {
+	least := op.Number{Int: -1 << (8*dtype.Size() - 1), Float: math.Inf(-1)}
+	if dtype == tensor.Uint8 || dtype == tensor.Bool {
+		least = op.Number{}
+	}
+	if o.operation == kernel.Max {
+		return least
+	}
+	return op.Number{Int: ^least.Int, Float: math.Inf(1)}
 }
 
 func (o *reduction) Infer(in, out []*op.Tensor) error {
@@ -177,6 +195,10 @@ func (o *reduction) Run(c *compute.Context, in, out []*op.Tensor) error {
 	axes, err := o.reduced(in)
 	if err != nil {
 		return err
+	}
+	if o.hasIdentity && x.Len() == 0 {
+		core.Fill(c, y, o.identity(y.DType))
+		return nil
 	}
 	if o.exponentiates {
 		logSumExp(c, y.DType, y.Data, x.Data, x.Shape, axes)

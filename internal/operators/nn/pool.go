@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/internal/generic"
@@ -34,6 +35,9 @@ type pool struct {
 	global, ceil          bool
 	// sizeIsOutput is Paddle's adaptive attribute, and adaptive says whether the windows follow it.
 	sizeIsOutput, adaptive bool
+	// exactPadding is ONNX's geometry: the padding ends where it is said to, no window starts in the
+	// padding after the map, and windows may be dilated.
+	exactPadding bool
 }
 
 var (
@@ -51,15 +55,17 @@ func attachWindows(a *op.Attacher) *pool {
 		Attrs: window.Attach(a), size: a.IntsParam("ksize"),
 		global: a.Bool("global_pooling", false), ceil: a.Bool("ceil_mode", false), adaptive: a.Bool("adaptive", false),
 	}
-	o.sizeIsOutput = o.adaptive
+	o.sizeIsOutput, o.exactPadding = o.adaptive, a.Bool("exact_padding", false)
 	if size, fixed := o.size.Fixed(); fixed && !o.global && !isPair(size) {
 		a.Failf("ksize must be 2 positive numbers, got %v", size)
 	}
-	if o.H.Dilation != 1 || o.W.Dilation != 1 {
+	if o.isDilated() && (!o.exactPadding || o.global || o.adaptive) {
 		a.Failf("dilated pooling is not implemented")
 	}
 	return o
 }
+
+func (o *pool) isDilated() bool { return o.H.Dilation != 1 || o.W.Dilation != 1 }
 
 func isPair(sides []int) bool {
 	return len(sides) == 2 && min(sides[0], sides[1]) > 0 && max(sides[0], sides[1]) <= maxSide
@@ -84,18 +90,28 @@ func attachPoolWithIndex(a *op.Attacher) op.Operator {
 type poolAxis struct {
 	window.Axis
 	in, out int
+	// end is where the padding after the map is taken to end. Paddle goes by the padding before it.
+	end int
 	// uneven is set for adaptive windows that no one size and stride describe.
 	uneven bool
 }
 
-// reach returns the window of output i, cut where Paddle takes the padding to end.
+// reach returns the window of output i, cut where the padding ends.
 func (a *poolAxis) reach(i int) interval {
 	if a.uneven {
 		in, out := int64(a.in), int64(a.out)
 		return interval{int(int64(i) * in / out), int((int64(i+1)*in + out - 1) / out)}
 	}
 	first := i*a.Stride - a.Before
-	return interval{first, min(first+a.Size, a.in+a.Before)}
+	return interval{first, min(first+a.Span(), a.end)}
+}
+
+// taps returns the part of window i from its first tap within [lo, hi) on, and the number of taps there.
+func (a *poolAxis) taps(i, lo, hi int) (interval, int) {
+	reach := a.reach(i)
+	first := reach.lo + memory.CeilDiv(max(lo-reach.lo, 0), a.Dilation)*a.Dilation
+	part := interval{first, max(min(reach.hi, hi), first)}
+	return part, memory.CeilDiv(part.len(), a.Dilation)
 }
 
 // reads returns the part of the input that the outputs [lo, hi) read.
@@ -106,6 +122,13 @@ func (a *poolAxis) reads(lo, hi int) (int, int) {
 // cells returns what an average over window i divides by along this axis. Paddle does not stop at
 // zero, so it is negative for a window that lies some way off the map.
 func (a *poolAxis) cells(i int, countPadding bool) int {
+	if a.Dilation > 1 {
+		_, count := a.taps(i, 0, a.in)
+		if countPadding {
+			_, count = a.taps(i, -a.Before, a.end)
+		}
+		return count
+	}
 	reach := a.reach(i)
 	if countPadding {
 		return reach.len()
@@ -142,6 +165,9 @@ func (o *pool) place(in []*op.Tensor) (pooling, error) {
 			return p, op.ShapeErrorf("ksize must be 2 positive numbers, got %v", slices.Clone(size))
 		}
 	}
+	if o.isDilated() && max(size[0], size[1]) > window.MaxExtent {
+		return p, op.ShapeErrorf("a dilated window may have at most %d taps on a side", window.MaxExtent)
+	}
 	h, w := o.Over(p.in.H, p.in.W, size[0], size[1])
 	p.h, p.w = o.placeAxis(h, p.in.H), o.placeAxis(w, p.in.W)
 	if p.h.out < 0 || p.w.out < 0 {
@@ -155,7 +181,13 @@ func (o *pool) placeAxis(axis window.Axis, in int) poolAxis {
 	if o.global || o.sizeIsOutput {
 		axis.Before, axis.After = 0, 0
 	}
-	a := poolAxis{Axis: axis, in: in, out: axis.Out(in, o.ceil)}
+	a := poolAxis{Axis: axis, in: in, out: axis.Out(in, o.ceil), end: in + axis.Before}
+	if o.exactPadding {
+		a.end = in + axis.After
+		if o.ceil && (a.out-1)*a.Stride >= in+a.Before {
+			a.out--
+		}
+	}
 	if o.sizeIsOutput {
 		a.out = axis.Size
 	}
@@ -186,7 +218,7 @@ func (o *pool) run(c *compute.Context, in []*op.Tensor, y *op.Tensor, mask []int
 		return err
 	case y.DType == tensor.Float64:
 		poolPlainly(c, p, op.Data[float64](y), op.Data[float64](in[0]), mask)
-	case mask != nil:
+	case mask != nil || o.isDilated():
 		poolPlainly(c, p, y.Float32s(), in[0].Float32s(), mask)
 	default:
 		poolByKernels(c, p, y.Float32s(), in[0].Float32s())
@@ -215,7 +247,7 @@ func (o *pool) SplitInputs(in, out []*op.Tensor) []int { return firstInput }
 func (o *pool) Stream(in, out []*op.Tensor) *op.Stream {
 	p, err := o.place(in)
 	// A global average is summed in blocks of its own, which strips would change.
-	if err != nil || !o.Attrs.ChannelsLast || in[0].DType != tensor.Float32 || p.isGlobalAverage() {
+	if err != nil || !o.Attrs.ChannelsLast || in[0].DType != tensor.Float32 || p.isGlobalAverage() || o.isDilated() {
 		return nil
 	}
 	return &op.Stream{

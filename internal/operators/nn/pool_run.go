@@ -78,8 +78,8 @@ func (p *pooling) poolRows(c *compute.Context, out, in op.Band, channels int) {
 		CountTop: -in.Lo, CountBottom: p.in.H - in.Lo, CountRight: p.in.W,
 	}
 	if p.countPadding {
-		k.CountTop, k.CountBottom = k.CountTop-p.h.Before, k.CountBottom+p.h.Before
-		k.CountLeft, k.CountRight = k.CountLeft-p.w.Before, k.CountRight+p.w.Before
+		k.CountTop, k.CountBottom = k.CountTop-p.h.Before, p.h.end-in.Lo
+		k.CountLeft, k.CountRight = k.CountLeft-p.w.Before, p.w.end
 	}
 	if !p.h.uneven && !p.w.uneven {
 		c.Kernels.Pool(k)
@@ -157,7 +157,7 @@ func sumBlocks(c *compute.Context, s *pixelSums, lo, hi int) {
 	}
 }
 
-// poolPlainly does what the kernels do not: float64, and the places of the maxima.
+// poolPlainly does what the kernels do not: float64, dilation, and the places of the maxima.
 func poolPlainly[T op.Float](c *compute.Context, p pooling, dst, src []T, mask []int32) {
 	job := poolJob[T]{p, dst, src, mask}
 	compute.Share(c, p.in.N*p.in.C, p.cost(compute.Cost(p.out.H, p.out.W, compute.CostScalar/compute.CostStream)), job)
@@ -187,10 +187,11 @@ func (j *poolJob[T]) Work(c *compute.Context, lo, hi int) {
 
 // poolWindow returns one window's result, and the pixel of its first maximum or -1.
 func (j *poolJob[T]) poolWindow(src []T, step, outY, outX int) (result T, place int) {
-	rows, cols := j.h.reach(outY).within(j.in.H), j.w.reach(outX).within(j.in.W)
+	rows, _ := j.h.taps(outY, 0, j.in.H)
+	cols, _ := j.w.taps(outX, 0, j.in.W)
 	sum, best, place := T(0), T(-math.MaxFloat32), -1
-	for y := rows.lo; y < rows.hi; y++ {
-		for pixel := y*j.in.W + cols.lo; pixel < y*j.in.W+cols.hi; pixel++ {
+	for y := rows.lo; y < rows.hi; y += j.h.Dilation {
+		for pixel := y*j.in.W + cols.lo; pixel < y*j.in.W+cols.hi; pixel += j.w.Dilation {
 			v := src[pixel*step]
 			if sum += v; v > best {
 				best, place = v, pixel

@@ -126,6 +126,8 @@ func (tileAs) ReadsOnlyShape(input int) bool { return input == 1 }
 type expand struct {
 	repeater
 	shape op.IntsParam
+	// twoWay lets the shape broadcast to the input as well.
+	twoWay bool
 }
 
 var (
@@ -136,7 +138,7 @@ var (
 func attachExpand(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
-	return &expand{shape: a.IntsParam("shape", "Shape", "expand_shapes_tensor")}
+	return &expand{shape: a.IntsParam("shape", "Shape", "expand_shapes_tensor"), twoWay: a.Bool("two_way", false)}
 }
 
 func (e *expand) Infer(in, out []*op.Tensor) error {
@@ -145,7 +147,20 @@ func (e *expand) Infer(in, out []*op.Tensor) error {
 	if err != nil {
 		return err
 	}
-	return inferBroadcast(out[0], in[0], target)
+	if !e.twoWay {
+		return inferBroadcast(out[0], in[0], target)
+	}
+	var both perAxis
+	rank := max(len(target), in[0].Rank())
+	if err := checkRank(rank); err != nil {
+		return err
+	}
+	for axis := range rank {
+		if both[axis] = fromEnd(target, axis, rank); both[axis] == 1 {
+			both[axis] = fromEnd(in[0].Shape, axis, rank)
+		}
+	}
+	return inferBroadcast(out[0], in[0], both[:rank])
 }
 
 func inferBroadcast(out, x *op.Tensor, target []int) error {

@@ -25,6 +25,10 @@ type pad struct {
 	axes         []int
 	rank         int
 	channelsLast bool
+	// beforesFirst is ONNX's form: all the paddings before and then all those after, for the listed
+	// axes or else for all. It crops before it pads.
+	beforesFirst bool
+	listed       op.IntsParam
 }
 
 var (
@@ -35,7 +39,7 @@ var (
 
 var borderModes = map[string]borderMode{
 	"constant": constantBorder, "reflect": reflectBorder, "circular": circularBorder,
-	"replicate": replicateBorder, "edge": replicateBorder,
+	"replicate": replicateBorder, "edge": replicateBorder, "wrap": circularBorder,
 }
 
 func newPad(a *op.Attacher, valueAttribute string) *pad {
@@ -44,7 +48,13 @@ func newPad(a *op.Attacher, valueAttribute string) *pad {
 	return &pad{paddings: a.IntsParam("paddings", "Paddings"), value: a.NumberParam(valueAttribute, op.Number{})}
 }
 
-func attachPad(a *op.Attacher) op.Operator { return newPad(a, "pad_value") }
+func attachPad(a *op.Attacher) op.Operator {
+	p := newPad(a, "pad_value")
+	if p.beforesFirst = a.Bool("befores_first", false); p.beforesFirst {
+		p.mode, p.listed = borderModes[a.Choice("mode", "constant", "reflect", "edge", "wrap")], a.IntsParam("axes")
+	}
+	return p
+}
 
 func attachPad2D(a *op.Attacher) op.Operator {
 	p := newPad(a, "pad_value")
@@ -68,13 +78,18 @@ func attachPad3D(a *op.Attacher) op.Operator {
 func (p *pad) amounts(in []*op.Tensor) (before, after perAxis, err error) {
 	var buffer [2 * op.MaxRank]int
 	paddings, err := p.paddings.Get(in, buffer[:0])
-	rank, pairs := in[0].Rank(), len(p.axes)
+	var room perAxis
+	axes := p.axes
+	if p.beforesFirst && err == nil {
+		axes, err = p.listed.Get(in, room[:0])
+	}
+	rank, pairs := in[0].Rank(), len(axes)
 	switch {
 	case err != nil:
 		return before, after, err
-	case p.axes == nil:
+	case len(axes) == 0:
 		pairs = rank
-	case rank != p.rank:
+	case !p.beforesFirst && rank != p.rank:
 		return before, after, op.ShapeErrorf("the input must have rank %d", p.rank)
 	}
 	if len(paddings) != 2*pairs {
@@ -82,11 +97,14 @@ func (p *pad) amounts(in []*op.Tensor) (before, after perAxis, err error) {
 	}
 	for pair := 0; pair < pairs && err == nil; pair++ {
 		axis := pair
-		if p.axes != nil {
-			axis = p.axes[pair]
+		if len(axes) > 0 {
+			axis = axes[pair]
 		}
 		axis, err = storedAxis(axis, rank, p.channelsLast)
 		before[axis], after[axis] = paddings[2*pair], paddings[2*pair+1]
+		if p.beforesFirst {
+			before[axis], after[axis] = paddings[pair], paddings[pairs+pair]
+		}
 	}
 	return before, after, err
 }
@@ -107,12 +125,19 @@ func (p *pad) Infer(in, out []*op.Tensor) error {
 			return op.ShapeErrorf("an axis of %d cannot be padded by %d and %d", size, before[axis], after[axis])
 		case most > 0 && p.mode == reflectBorder && most >= size:
 			return op.ShapeErrorf("a reflected padding of %d needs a longer axis than %d", most, size)
+		case p.beforesFirst && most > 0 && least < 0 && !p.cropCommutes(size+least, most):
+			return op.ShapeErrorf("an axis of %d cannot be both cropped by %d and padded by %d in this mode", size, -least, most)
 		case most > 0 && p.mode != constantBorder && size == 0:
 			return op.ShapeErrorf("an empty axis can only be padded with a constant")
 		}
 	}
 	derive(out[0], x, shape[:x.Rank()])
 	return nil
+}
+
+// cropCommutes reports whether padding one end of an axis reads only what a crop at the other keeps.
+func (p *pad) cropCommutes(kept, padding int) bool {
+	return p.mode == constantBorder || p.mode == replicateBorder && kept > 0 || p.mode == reflectBorder && kept > padding
 }
 
 func (p *pad) Run(c *compute.Context, in, out []*op.Tensor) error {

@@ -38,6 +38,8 @@ func (view) SplitInputs(in, out []*op.Tensor) []int { return firstInputIf(sameRo
 type reshape struct {
 	view
 	shape op.IntsParam
+	// A size of 0 stands for the input's, or for itself. Paddle goes by whether the input is empty.
+	zeroCopies, zeroIsZero bool
 }
 
 var (
@@ -48,7 +50,10 @@ var (
 func attachReshape(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
-	return &reshape{shape: a.IntsParam("shape", "ShapeTensor", "Shape")}
+	return &reshape{
+		shape:      a.IntsParam("shape", "ShapeTensor", "Shape"),
+		zeroCopies: !a.Bool("allowzero", true), zeroIsZero: a.Bool("allowzero", false),
+	}
 }
 
 func (r *reshape) Infer(in, out []*op.Tensor) error {
@@ -66,7 +71,7 @@ func (r *reshape) Infer(in, out []*op.Tensor) error {
 			free, shape[i] = i, 1
 		case dim < 0:
 			return op.ShapeErrorf("the shape %s may have one -1 and no other negative size", text(given))
-		case dim == 0 && x.Len() > 0 && i < x.Rank(): // for an empty input, 0 means 0
+		case dim == 0 && i < x.Rank() && !r.zeroIsZero && (r.zeroCopies || x.Len() > 0):
 			shape[i] = x.Shape[i]
 		}
 	}
@@ -102,6 +107,8 @@ func factors(shape []int) (n, zeros int, err error) {
 type squeeze struct {
 	view
 	axes op.IntsParam
+	// strict refuses a named axis of another size than 1, which is otherwise kept.
+	strict bool
 }
 
 var (
@@ -112,7 +119,7 @@ var (
 func attachSqueeze(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
-	return &squeeze{axes: a.IntsParam("axes")}
+	return &squeeze{axes: a.IntsParam("axes"), strict: a.Bool("strict", false)}
 }
 
 // Infer drops the named axes that have size 1, or all such axes if none is named.
@@ -129,6 +136,9 @@ func (s *squeeze) Infer(in, out []*op.Tensor) error {
 	}
 	shape := kept[:0]
 	for axis, dim := range x.Shape {
+		if s.strict && dim != 1 && named.has(axis) {
+			return op.ShapeErrorf("axis %d has size %d, want 1", axis, dim)
+		}
 		if dim != 1 || len(axes) > 0 && !named.has(axis) {
 			shape = append(shape, dim)
 		}
@@ -140,6 +150,8 @@ func (s *squeeze) Infer(in, out []*op.Tensor) error {
 type unsqueeze struct {
 	view
 	axes op.IntsParam
+	// ofResult is set if the axes are those of the result, in any order.
+	ofResult bool
 }
 
 var (
@@ -150,7 +162,7 @@ var (
 func attachUnsqueeze(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
-	return &unsqueeze{axes: a.IntsParam("axes", "AxesTensorList", "AxesTensor")}
+	return &unsqueeze{axes: a.IntsParam("axes", "AxesTensorList", "AxesTensor"), ofResult: a.Bool("result_axes", false)}
 }
 
 // Infer inserts the axes one after another, so each counts those before it.
@@ -163,6 +175,17 @@ func (u *unsqueeze) Infer(in, out []*op.Tensor) error {
 	}
 	if err != nil {
 		return err
+	}
+	if u.ofResult {
+		for i, given := range axes {
+			if axes[i], err = op.Axis(given, x.Rank()+len(axes)); err != nil {
+				return err
+			}
+			if slices.Contains(axes[:i], axes[i]) {
+				return op.ShapeErrorf("axis %d is listed twice", given)
+			}
+		}
+		slices.Sort(axes)
 	}
 	shape := append(grown[:0], x.Shape...)
 	for _, given := range axes {

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 )
@@ -17,6 +18,8 @@ func init() {
 type split struct {
 	axis     axisParam
 	sections op.IntsParam
+	// uneven rounds the equal parts up, and leaves the last one shorter.
+	uneven bool
 }
 
 var (
@@ -28,7 +31,7 @@ var (
 func attachSplit(a *op.Attacher) op.Operator {
 	a.Input("X")
 	count := a.Outputs("Out").Len()
-	s := &split{axis: attachAxis(a)}
+	s := &split{axis: attachAxis(a), uneven: a.Bool("uneven", false)}
 	switch num := a.Int("num", 0); {
 	case count == 0:
 		a.Failf("output Out is missing")
@@ -53,6 +56,12 @@ func (s *split) Infer(in, out []*op.Tensor) error {
 	sections, err := s.sections.Get(in, buffer[:0])
 	if err != nil {
 		return err
+	}
+	if s.uneven && len(sections) == 0 {
+		for range len(out) - 1 {
+			sections = append(sections, memory.CeilDiv(x.Shape[axis], len(out)))
+		}
+		sections = append(sections, -1)
 	}
 	rest, err := restOf(x.Shape[axis], sections, len(out))
 	if err != nil {

@@ -56,7 +56,7 @@ func (*eye) Run(c *compute.Context, _, out []*op.Tensor) error {
 
 // triangle keeps a diagonal of each matrix and what is on one side of it, and zeroes the rest.
 type triangle struct {
-	diagonal int
+	diagonal op.NumberParam
 	lower    bool
 }
 
@@ -68,7 +68,7 @@ var (
 func attachTriangle(a *op.Attacher) op.Operator {
 	a.Input("X")
 	a.Output("Out")
-	return triangle{a.Int("diagonal", 0), a.Bool("lower", false)}
+	return triangle{a.NumberParam("diagonal", op.Number{}), a.Bool("lower", false)}
 }
 
 func (triangle) Infer(in, out []*op.Tensor) error {
@@ -80,7 +80,8 @@ func (triangle) Infer(in, out []*op.Tensor) error {
 }
 
 type triangleJob struct {
-	triangle
+	lower            bool
+	diagonal         int
 	dst, src         []byte
 	rows, cols, size int
 }
@@ -88,8 +89,11 @@ type triangleJob struct {
 func (t triangle) Run(c *compute.Context, in, out []*op.Tensor) error {
 	x := in[0]
 	rows, cols := x.Shape[x.Rank()-2], x.Shape[x.Rank()-1]
-	t.diagonal = min(max(t.diagonal, -rows), cols)
-	job := triangleJob{t, out[0].Data, x.Data, rows, cols, x.DType.Size()}
+	diagonal, err := t.diagonal.Get(in)
+	if err != nil {
+		return err
+	}
+	job := triangleJob{t.lower, min(max(diagonal.Index(), -rows), cols), out[0].Data, x.Data, rows, cols, x.DType.Size()}
 	compute.Parallel(c, x.Len()/cols, strided.CopyCost(cols*job.size), job, triangleRows)
 	return nil
 }

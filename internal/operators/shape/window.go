@@ -92,26 +92,29 @@ func (w *window) extract(c *compute.Context, out, x *op.Tensor) {
 
 // bounds holds the attributes and inputs by which slice, strided_slice and set_value name a window.
 type bounds struct {
-	axes, decreased     []int
-	starts, ends, steps op.IntsParam
+	decreased                 []int
+	axes, starts, ends, steps op.IntsParam
 	// pythonEnds is unset in legacy graphs, where an end of -1 with a negative step means "through
 	// the first element".
-	pythonEnds   bool
+	pythonEnds bool
+	// clampStarts makes a backward slice from before the first element take that, as in ONNX.
+	clampStarts  bool
 	channelsLast bool
 }
 
 func attachBounds(a *op.Attacher, decreased string) bounds {
 	return bounds{
-		axes:       a.Ints("axes"),
-		decreased:  a.Ints(decreased),
-		starts:     a.IntsParam("starts", "StartsTensor", "StartsTensorList"),
-		ends:       a.IntsParam("ends", "EndsTensor", "EndsTensorList"),
-		pythonEnds: a.Bool("python_ends", false),
+		axes:        a.IntsParam("axes"),
+		decreased:   a.Ints(decreased),
+		starts:      a.IntsParam("starts", "StartsTensor", "StartsTensorList"),
+		ends:        a.IntsParam("ends", "EndsTensor", "EndsTensorList"),
+		pythonEnds:  a.Bool("python_ends", false),
+		clampStarts: a.Bool("clamp_starts", false),
 	}
 }
 
 // lists returns a start, an end and, unless all are 1, a step for each axis.
-func (b *bounds) lists(in []*op.Tensor, buffers *[3]perAxis) (starts, ends, steps []int, err error) {
+func (b *bounds) lists(in []*op.Tensor, axes []int, buffers *[3]perAxis) (starts, ends, steps []int, err error) {
 	if starts, err = b.starts.Get(in, buffers[0][:0]); err != nil {
 		return nil, nil, nil, err
 	}
@@ -121,10 +124,10 @@ func (b *bounds) lists(in []*op.Tensor, buffers *[3]perAxis) (starts, ends, step
 	if steps, err = b.steps.Get(in, buffers[2][:0]); err != nil {
 		return nil, nil, nil, err
 	}
-	switch n := len(b.axes); {
+	switch n := len(axes); {
 	case len(starts) != n || len(ends) != n || len(steps) != n && len(steps) > 0:
 		err = op.ShapeErrorf("the axes %s do not match the starts %s, ends %s and steps %s",
-			text(b.axes), text(starts), text(ends), text(steps))
+			text(axes), text(starts), text(ends), text(steps))
 	case slices.Contains(steps, 0):
 		err = op.ShapeErrorf("the steps %s include 0", text(steps))
 	}
@@ -134,18 +137,23 @@ func (b *bounds) lists(in []*op.Tensor, buffers *[3]perAxis) (starts, ends, step
 // resolve sets w to the window in a tensor of the given shape.
 func (b *bounds) resolve(w *window, in []*op.Tensor, shape []int) error {
 	var buffers [3]perAxis
-	starts, ends, steps, err := b.lists(in, &buffers)
+	var room perAxis
+	axes, err := b.axes.Get(in, room[:0])
 	if err != nil {
 		return err
 	}
-	if len(shape) == 0 && len(b.axes)+len(b.decreased) > 0 {
+	starts, ends, steps, err := b.lists(in, axes, &buffers)
+	if err != nil {
+		return err
+	}
+	if len(shape) == 0 && len(axes)+len(b.decreased) > 0 {
 		return op.ShapeErrorf("a tensor of rank 0 has no axis to slice")
 	}
 	if w.dropped, err = axisSetOf(b.decreased, len(shape), false); err != nil {
 		return err
 	}
 	w.cover(shape)
-	for i, given := range b.axes {
+	for i, given := range axes {
 		axis, err := storedAxis(given, len(shape), b.channelsLast)
 		if err != nil {
 			return err
@@ -159,6 +167,8 @@ func (b *bounds) resolve(w *window, in []*op.Tensor, shape []int) error {
 			end, step = shape[axis], 1
 		case end == -1 && step < 0 && !b.pythonEnds:
 			end = -shape[axis] - 1
+		case b.clampStarts:
+			start = max(start, -shape[axis])
 		}
 		w.intervals[axis] = newInterval(start, end, step, shape[axis])
 	}
@@ -173,7 +183,8 @@ func (b *bounds) resolve(w *window, in []*op.Tensor, shape []int) error {
 
 // sparesBatch reports whether the attributes leave axis 0 alone.
 func (b *bounds) sparesBatch(rank int) bool {
-	cut, _ := axisSetOf(b.axes, rank, false)
+	axes, fixed := b.axes.Fixed()
+	cut, _ := axisSetOf(axes, rank, false)
 	dropped, _ := axisSetOf(b.decreased, rank, false)
-	return rank > 0 && !(cut | dropped).has(0)
+	return fixed && rank > 0 && !(cut | dropped).has(0)
 }

@@ -4,6 +4,7 @@ package window
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/op"
@@ -43,6 +44,9 @@ type Attrs struct {
 	H, W Axis
 	// Same is set if the padding depends on the input's size.
 	Same bool
+	// Dilated and OddFirst are for ONNX's kinds of such padding, which allow for dilation and may put
+	// an odd pixel at the start. Paddle's drops the dilation.
+	Dilated, OddFirst bool
 	// ChannelsLast is set if data_format is NHWC.
 	ChannelsLast bool
 }
@@ -53,8 +57,8 @@ func Attach(a *op.Attacher) Attrs {
 	w.H.Stride, w.W.Stride = Pair(a, "strides", 1)
 	w.H.Dilation, w.W.Dilation = Pair(a, "dilations", 1)
 	w.ChannelsLast = a.Choice("data_format", "NCHW", "NHWC", "AnyLayout") == "NHWC"
-	algorithm := a.Choice("padding_algorithm", "EXPLICIT", "SAME", "VALID")
-	w.Same = algorithm == "SAME"
+	algorithm := a.Choice("padding_algorithm", "EXPLICIT", "SAME", "VALID", "SAME_UPPER", "SAME_LOWER")
+	w.SetAlgorithm(algorithm)
 	switch pads := a.Ints("paddings", 0, 0); {
 	case algorithm != "EXPLICIT":
 	case len(pads) != 2 && len(pads) != 4 || slices.Min(pads) < 0 || slices.Max(pads) > MaxExtent:
@@ -65,6 +69,11 @@ func Attach(a *op.Attacher) Attrs {
 		w.H.Before, w.H.After, w.W.Before, w.W.After = pads[0], pads[1], pads[2], pads[3]
 	}
 	return w
+}
+
+// SetAlgorithm follows a value of padding_algorithm.
+func (w *Attrs) SetAlgorithm(name string) {
+	w.Same, w.Dilated, w.OddFirst = strings.HasPrefix(name, "SAME"), strings.HasPrefix(name, "SAME_"), name == "SAME_LOWER"
 }
 
 // Pair reads an attribute that holds a positive number for the height and one for the width.
@@ -79,14 +88,21 @@ func Pair(a *op.Attacher, name string, fallback int) (h, w int) {
 
 // Over returns both axes for a window of the given size over an input of the given size.
 func (w *Attrs) Over(inH, inW, sizeH, sizeW int) (Axis, Axis) {
-	return w.H.over(inH, sizeH, w.Same), w.W.over(inW, sizeW, w.Same)
+	return w.over(w.H, inH, sizeH), w.over(w.W, inW, sizeW)
 }
 
-func (a Axis) over(in, size int, same bool) Axis {
+func (w *Attrs) over(a Axis, in, size int) Axis {
 	a.Size = size
-	if same {
-		total := max(((in+a.Stride-1)/a.Stride-1)*a.Stride+size-in, 0)
-		a.Before, a.After, a.Dilation = total/2, total-total/2, 1
+	if !w.Same {
+		return a
+	}
+	if !w.Dilated {
+		a.Dilation = 1
+	}
+	total := max(((in+a.Stride-1)/a.Stride-1)*a.Stride+a.Span()-in, 0)
+	a.Before, a.After = total/2, total-total/2
+	if w.OddFirst {
+		a.Before, a.After = a.After, a.Before
 	}
 	return a
 }
