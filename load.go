@@ -61,6 +61,9 @@ func load(source format.Source, options []Option) (_ *Model, err error) {
 		if err := model.optimize(program, chosen.limits.LoadMemory(g.WeightBytes)); err != nil {
 			return nil, err
 		}
+		if chosen.classes != nil {
+			*chosen.classes = passes.KeepBestClass(program)
+		}
 	}
 	model.engine = engine.New(program, engine.Options{
 		Reorder: !chosen.noPasses, Guard: os.Getenv(guardVariable) == "1", Limits: chosen.limits,

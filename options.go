@@ -3,6 +3,7 @@ package thole
 import (
 	"fmt"
 
+	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/base/limit"
 )
 
@@ -14,6 +15,12 @@ type settings struct {
 	backend  string
 	noPasses bool
 	limits   limit.Limits
+	// classes is that of access.WithBestClass.
+	classes *int
+}
+
+func init() {
+	access.WithBestClass = func(classes *int) any { return Option(func(s *settings) { s.classes = classes }) }
 }
 
 // WithThreads caps the threads that one run uses. The default, 0, lets a run use every core that

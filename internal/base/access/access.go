@@ -7,3 +7,8 @@ var WithAnyLoD func(tensor any, lod [][]int) any
 
 // Format returns the Summary.Format of the file that a *thole.Model was loaded from. Package thole sets it.
 var Format func(model any) string
+
+// WithBestClass returns a thole.Option for a model that ends in a product and a softmax. Each row of its output
+// becomes the likeliest class and its probability, and classes is set to the number of classes. Any other model
+// is left as it is. Package thole sets it.
+var WithBestClass func(classes *int) any
