@@ -81,6 +81,7 @@ ocr-check: $(VENVS)/paddle3/installed
 fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.npy
 	$(PADDLE3) -m scripts.images
+	$(PADDLE3) -m scripts.hub_fixture
 	$(PADDLE3) -m scripts.ocr.fixture
 	$(PADDLE3) -m scripts.raster
 	$(PADDLE3) -m scripts.textbox

@@ -3,6 +3,8 @@ package hub
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,7 +23,7 @@ import (
 // must read it, so another layout takes another folder.
 const layoutVersion = "v1"
 
-// repository is one repository's folder in the cache.
+// repository is the cache's folder for one repository, or for one path in it.
 type repository struct{ dir string }
 
 func openRepository(cacheDir string, n name) (repository, error) {
@@ -32,7 +34,12 @@ func openRepository(cacheDir string, n name) (repository, error) {
 		}
 		cacheDir = filepath.Join(user, "thole")
 	}
-	return repository{filepath.Join(cacheDir, "hub", layoutVersion, strings.Replace(n.repository, "/", "--", 1))}, nil
+	dir := filepath.Join(cacheDir, "hub", layoutVersion, strings.Replace(n.repository, "/", "--", 1))
+	if n.path != "" { // Each path is kept apart, so that what a name loads never depends on what else was pulled.
+		sum := sha256.Sum256([]byte(n.path))
+		dir = filepath.Join(dir, "paths", hex.EncodeToString(sum[:8]))
+	}
+	return repository{dir}, nil
 }
 
 func (r repository) commitDir(commit string) string { return filepath.Join(r.dir, "commits", commit) }
@@ -67,8 +74,8 @@ func (r repository) lookUp(revision string) (dir string, ok bool) {
 	return dir, len(s.Files) > 0
 }
 
-// store makes s the snapshot of a revision, and has fetch put the files that the cache lacks into a folder.
-func (r repository) store(ctx context.Context, revision string, s snapshot, fetch func(files []file, folder string) error) (string, error) {
+// store makes s, with the files that its graphs name, the snapshot of a revision. It downloads what the cache lacks.
+func (r repository) store(ctx context.Context, revision string, s snapshot, d *download) (string, error) {
 	for _, folder := range []string{r.commitDir(s.Commit), r.revisionFile(revision)} {
 		if err := os.MkdirAll(filepath.Dir(folder), 0o777); err != nil {
 			return "", fmt.Errorf("%w; set THOLE_CACHE to a folder that can be written", err)
@@ -85,20 +92,46 @@ func (r repository) store(ctx context.Context, revision string, s snapshot, fetc
 		return "", err
 	}
 	defer os.RemoveAll(partial)
-	if lacking := slices.DeleteFunc(slices.Clone(s.Files), func(f file) bool { return f.isIntact(dir) }); len(lacking) > 0 {
-		if err := fetch(lacking, partial); err != nil {
-			return "", err
-		}
-		if err := move(lacking, partial, dir); err != nil {
-			return "", err
-		}
+	intact, lacking := sortOut(s.Files, dir)
+	if err := d.fetch(ctx, lacking, partial); err != nil {
+		return "", err
 	}
+	named, err := d.named(ctx, slices.Concat(paths(intact, dir), paths(lacking, partial)))
+	if err != nil {
+		return "", err
+	}
+	_, further := sortOut(named, dir)
+	if err := d.fetch(ctx, further, partial); err != nil {
+		return "", err
+	}
+	if err := move(slices.Concat(lacking, further), partial, dir); err != nil {
+		return "", err
+	}
+	s.Files = slices.Concat(s.Files, named)
 	for _, key := range slices.Compact([]string{s.Commit, revision}) {
 		if err := atomicfile.Write(r.revisionFile(key), func(w io.Writer) error { return json.NewEncoder(w).Encode(s) }); err != nil {
 			return "", err
 		}
 	}
 	return dir, nil
+}
+
+func sortOut(files []file, dir string) (intact, lacking []file) {
+	for _, f := range files {
+		if f.isIntact(dir) {
+			intact = append(intact, f)
+		} else {
+			lacking = append(lacking, f)
+		}
+	}
+	return intact, lacking
+}
+
+func paths(files []file, dir string) (paths []string) {
+	for _, f := range files {
+		paths = append(paths, f.in(dir))
+	}
+	return paths
 }
 
 // move renames a new folder as a whole. One that exists may be in use, and is mended file by file.

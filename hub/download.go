@@ -12,22 +12,39 @@ import (
 	"github.com/tholepin/thole/internal/base/atomicfile"
 )
 
-// download fetches files of one commit into folder, and checks each.
-func (c *client) download(ctx context.Context, n name, commit string, files []file, folder string, report func(Progress)) error {
-	var finished, total int64
+// download is the fetching of one commit's files.
+type download struct {
+	client *client
+	name   name
+	commit string
+	// spare has the files that are fetched only if a graph names them.
+	spare  []file
+	report func(Progress)
+
+	finished, total int64
+}
+
+// named returns the further files in which the graphs among some local files keep their weights.
+func (d *download) named(ctx context.Context, paths []string) ([]file, error) {
+	named := namedFiles(paths, d.spare)
+	return named, d.client.complete(ctx, d.name, snapshot{d.commit, named})
+}
+
+// fetch puts files into folder, and checks each.
+func (d *download) fetch(ctx context.Context, files []file, folder string) error {
 	for _, f := range files {
-		total += f.Size
+		d.total += f.Size
 	}
 	for _, f := range files {
 		t := transfer{want: f, hash: f.newHash(), report: func(size int64) {
-			if report != nil {
-				report(Progress{Model: n.text, File: f.Name, Done: finished + size, Total: total})
+			if d.report != nil {
+				d.report(Progress{Model: d.name.text, File: f.Name, Done: d.finished + size, Total: d.total})
 			}
 		}}
-		if err := t.run(ctx, c, filePath(n, commit, f), f.in(folder)); err != nil {
+		if err := t.run(ctx, d.client, filePath(d.name, d.commit, f), f.in(folder)); err != nil {
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
-		finished += f.Size
+		d.finished += f.Size
 	}
 	return nil
 }

@@ -1,7 +1,8 @@
-// Package hub downloads Paddle models from huggingface.co, or a mirror of it, into a cache folder.
+// Package hub downloads Paddle and ONNX models from huggingface.co, or a mirror of it, into a cache folder.
 //
-// A model's name is "hf:OWNER/NAME" or "hf:OWNER/NAME@REVISION", where the revision is a branch, a
-// tag or a commit, and is "main" by default. docs/hub.md describes the cache.
+// A model's name is "hf:OWNER/NAME". "/PATH" may follow, to choose a folder or a graph file in the
+// repository, and then "@REVISION": a branch, a tag or a commit, "main" by default. docs/hub.md says
+// which files are downloaded, and describes the cache.
 package hub
 
 import (
@@ -16,9 +17,9 @@ import (
 
 // The kinds of error in this package, for [errors.Is].
 var (
-	// ErrName marks a name that is not of the form hf:OWNER/NAME[@REVISION].
+	// ErrName marks a name that is not of the form hf:OWNER/NAME[/PATH][@REVISION].
 	ErrName = errors.New("not a model's name")
-	// ErrNotFound marks a repository or a revision that does not exist, or holds no Paddle model.
+	// ErrNotFound marks a repository, revision or path that does not exist, or does not hold one model.
 	ErrNotFound = errors.New("no such model")
 	// ErrAccess marks a refusal by the hub. Without a token, a misspelt name is refused too.
 	ErrAccess = errors.New("access denied")
@@ -50,7 +51,7 @@ type Progress struct {
 	// Model is the name that was given to Pull, and File the one in it that is arriving.
 	Model, File string
 	// Done and Total count bytes over all the files that are downloaded. Done falls if a file has
-	// to start again.
+	// to start again, and Total rises if a graph turns out to name further files.
 	Done, Total int64
 }
 
@@ -62,7 +63,7 @@ func Pull(ctx context.Context, name string, options Options) (dir string, err er
 }
 
 // pull is Pull of the files that choose picks from a repository.
-func pull(ctx context.Context, text string, options Options, choose func([]file) ([]file, error)) (string, error) {
+func pull(ctx context.Context, text string, options Options, choose chooser) (string, error) {
 	n, err := parseName(text)
 	if err != nil {
 		return "", err
@@ -78,7 +79,7 @@ func pull(ctx context.Context, text string, options Options, choose func([]file)
 	return "", fmt.Errorf("%s: %w", text, redacted{err, options.Token})
 }
 
-func (n name) pull(ctx context.Context, options Options, choose func([]file) ([]file, error)) (string, error) {
+func (n name) pull(ctx context.Context, options Options, choose chooser) (string, error) {
 	cached, err := openRepository(options.CacheDir, n)
 	if err != nil {
 		return "", err
@@ -95,7 +96,7 @@ func (n name) pull(ctx context.Context, options Options, choose func([]file) ([]
 	if err != nil {
 		return "", err
 	}
-	s, err := c.list(ctx, n, choose)
+	s, spare, err := c.list(ctx, n, choose)
 	switch unreachable := errors.Is(err, errUnreachable); {
 	case unreachable && options.Refresh:
 		return "", fmt.Errorf("%w: %w; check the network, HF_ENDPOINT and any proxy", ErrOffline, err)
@@ -104,9 +105,7 @@ func (n name) pull(ctx context.Context, options Options, choose func([]file) ([]
 	case err != nil:
 		return "", err
 	}
-	return cached.store(ctx, n.revision, s, func(files []file, folder string) error {
-		return c.download(ctx, n, s.Commit, files, folder, options.Progress)
-	})
+	return cached.store(ctx, n.revision, s, &download{client: c, name: n, commit: s.Commit, spare: spare, report: options.Progress})
 }
 
 // redacted hides the token, which a server or a proxy might quote back.

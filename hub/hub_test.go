@@ -145,8 +145,8 @@ func TestHashesAreGitsAndSHA256(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "f"), []byte("hello\n"), 0o666))
 	// From git hash-object and sha256sum.
-	assert.True(t, file{"f", 6, "ce013625030ba8dba906f756967f9e9ca394464a"}.isIntact(dir))
-	assert.True(t, file{"f", 6, "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"}.isIntact(dir))
+	assert.True(t, file{Name: "f", Size: 6, Hash: "ce013625030ba8dba906f756967f9e9ca394464a"}.isIntact(dir))
+	assert.True(t, file{Name: "f", Size: 6, Hash: "5891b5b522d5df086d0ff0b110fbd9d21bb4fc7163af34d08286a2e846f6be03"}.isIntact(dir))
 }
 
 func TestDefaultCacheFolder(t *testing.T) {

@@ -39,9 +39,9 @@ func (l *listing) files() []file {
 	for i, s := range l.Siblings {
 		switch {
 		case s.LFS != nil:
-			files[i] = file{s.Name, s.LFS.Size, s.LFS.SHA256}
+			files[i] = file{Name: s.Name, Size: s.LFS.Size, Hash: s.LFS.SHA256}
 		case s.Size != nil:
-			files[i] = file{s.Name, *s.Size, s.BlobID}
+			files[i] = file{Name: s.Name, Size: *s.Size, Hash: s.BlobID}
 		default:
 			files[i] = file{Name: s.Name}
 		}
@@ -50,10 +50,10 @@ func (l *listing) files() []file {
 }
 
 // list asks which commit a revision is, and for the size and hash of each file that choose picks.
-func (c *client) list(ctx context.Context, n name, choose func([]file) ([]file, error)) (snapshot, error) {
+func (c *client) list(ctx context.Context, n name, choose chooser) (s snapshot, spare []file, err error) {
 	var l listing
 	path := "/api/models/" + n.repository + "/revision/" + url.PathEscape(n.revision) + "?blobs=true"
-	err := c.ask(ctx, http.MethodGet, path, func(_ *http.Response, body io.Reader) error {
+	err = c.ask(ctx, http.MethodGet, path, func(_ *http.Response, body io.Reader) error {
 		text, err := io.ReadAll(io.LimitReader(body, maxListingBytes))
 		if err == nil && json.Unmarshal(text, &l) != nil {
 			err = fmt.Errorf("%s does not answer with a list of files; check HF_ENDPOINT and any proxy", c.endpoint.Host)
@@ -61,21 +61,28 @@ func (c *client) list(ctx context.Context, n name, choose func([]file) ([]file, 
 		return err
 	})
 	if err != nil {
-		return snapshot{}, err
+		return snapshot{}, nil, err
 	}
 	if isHash(n.revision) && l.SHA != n.revision {
-		return snapshot{}, fmt.Errorf("the hub offers the commit %.80q in place of the one named", l.SHA)
+		return snapshot{}, nil, fmt.Errorf("the hub offers the commit %.80q in place of the one named", l.SHA)
 	}
-	s := snapshot{Commit: l.SHA}
-	if s.Files, err = choose(l.files()); err == nil {
-		err = s.check()
+	s.Commit = l.SHA
+	s.Files, spare, err = choose(n, l.files())
+	if err == nil {
+		err = c.complete(ctx, n, s)
 	}
+	return s, spare, err
+}
+
+// complete checks a snapshot, and fills in the sizes and hashes that the listing lacked.
+func (c *client) complete(ctx context.Context, n name, s snapshot) error {
+	err := s.check()
 	for i := 0; err == nil && i < len(s.Files); i++ {
 		if f := &s.Files[i]; !f.isDescribed() {
 			err = c.describe(ctx, n, s.Commit, f)
 		}
 	}
-	return s, err
+	return err
 }
 
 func (f file) isDescribed() bool { return f.Size >= 0 && isHash(f.Hash) }
@@ -103,5 +110,5 @@ func (c *client) ask(ctx context.Context, method, path string, receive func(*htt
 }
 
 func filePath(n name, commit string, f file) string {
-	return (&url.URL{Path: "/" + n.repository + "/resolve/" + commit + "/" + f.Name}).EscapedPath()
+	return (&url.URL{Path: "/" + n.repository + "/resolve/" + commit + "/" + f.Folder + f.Name}).EscapedPath()
 }

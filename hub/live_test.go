@@ -24,11 +24,11 @@ func TestLive(t *testing.T) {
 	require.NoError(t, err)
 
 	wanted := []string{"config.json", "inference.yml", "inference.pdiparams", "model.safetensors"}
-	choose := func(all []file) ([]file, error) {
+	choose := func(_ name, all []file) (chosen, spare []file, err error) {
 		t.Logf("%s lists %d files; with sizes and hashes: %v", c.endpoint.Host, len(all), slices.ContainsFunc(all, file.isDescribed))
-		return slices.DeleteFunc(all, func(f file) bool { return !slices.Contains(wanted, f.Name) }), nil
+		return slices.DeleteFunc(all, func(f file) bool { return !slices.Contains(wanted, f.Name) }), nil, nil
 	}
-	s, err := c.list(t.Context(), n, choose)
+	s, _, err := c.list(t.Context(), n, choose)
 	require.NoError(t, err)
 	var hashLengths []int
 	for _, f := range s.Files {

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -17,20 +18,29 @@ func IsName(model string) bool { return strings.HasPrefix(model, scheme) }
 type name struct {
 	text                 string // as the user gave it
 	repository, revision string
+	path                 string // of a folder or a file in the repository, or ""
 }
 
-var repositoryPattern = regexp.MustCompile(`^\w[\w.-]{0,95}/\w[\w.-]{0,95}$`)
+var namePattern = regexp.MustCompile(`^` + scheme + `(\w[\w.-]{0,95}/\w[\w.-]{0,95})(?:/([^@]*))?(?:@(.+))?$`)
 
 func parseName(text string) (name, error) {
-	repository, revision, hasRevision := strings.Cut(strings.TrimPrefix(text, scheme), "@")
-	if !hasRevision {
-		revision = "main"
+	if parts := namePattern.FindStringSubmatch(text); parts != nil {
+		n := name{text, parts[1], cmp.Or(parts[3], "main"), strings.TrimSuffix(parts[2], "/")}
+		// The hub allows no "--" in a repository's name, so in the cache it can stand for the slash.
+		if !strings.Contains(n.repository, "--") && isInside(n.revision) && (parts[2] == "" || isInside(n.path)) {
+			return n, nil
+		}
 	}
-	// The hub allows no "--" in a repository's name, so in the cache it can stand for the slash.
-	if !IsName(text) || !repositoryPattern.MatchString(repository) || strings.Contains(repository, "--") || !isInside(revision) {
-		return name{}, fmt.Errorf("%q is %w: want hf:OWNER/NAME or hf:OWNER/NAME@REVISION", text, ErrName)
+	return name{}, fmt.Errorf("%q is %w: want hf:OWNER/NAME[/PATH][@REVISION]", text, ErrName)
+}
+
+// withPath spells the name of another path at the same revision.
+func (n name) withPath(path string) string {
+	text := scheme + n.repository + "/" + path
+	if n.revision != "main" {
+		text += "@" + n.revision
 	}
-	return name{text, repository, revision}, nil
+	return text
 }
 
 // isInside reports whether a slash-separated path stays below its folder, on any system.

@@ -22,9 +22,9 @@ import (
 func pullCommand() *cobra.Command {
 	var folder string
 	command := &cobra.Command{
-		Use:     "pull hf:OWNER/NAME[@REVISION] [-o DIR]",
+		Use:     "pull hf:OWNER/NAME[/PATH][@REVISION] [-o DIR]",
 		Short:   "Download or update a model, for use offline, and print its folder",
-		Example: "  thole pull hf:PaddlePaddle/PP-OCRv5_mobile_det\n  thole pull hf:PaddlePaddle/PP-OCRv5_mobile_rec -o models/rec",
+		Example: "  thole pull hf:PaddlePaddle/PP-OCRv6_small_det_onnx\n  thole pull hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx -o models/minilm",
 		Args:    oneModel,
 		RunE: work(func(command *cobra.Command, args []string) error {
 			dir, err := refresh(command, args[0])

@@ -68,22 +68,6 @@ func IsGraph(files Listing, name string) bool {
 	return slices.ContainsFunc(readers, func(r registered) bool { return r.IsGraph(files, name) })
 }
 
-// Preferred returns those of a folder's files that are graphs of the format that Read would choose
-// there: the first that has a graph with its weights, or else the first that has any graph.
-func Preferred(files Listing, names []string) []string {
-	var weightless []string
-	for _, reader := range readers {
-		graphs := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !reader.IsGraph(files, name) })
-		if slices.ContainsFunc(graphs, func(name string) bool { return isComplete(files, reader, name) }) {
-			return graphs
-		}
-		if len(weightless) == 0 {
-			weightless = graphs
-		}
-	}
-	return weightless
-}
-
 // isComplete is false for a graph whose weights are plainly not there.
 func isComplete(files Listing, reader Reader, graph string) bool {
 	names, scattered := reader.WeightFiles(graph)

@@ -39,7 +39,7 @@ func Folder(t testing.TB, dir string) Files {
 	return files
 }
 
-// Server is a hub. It keeps .pdiparams files in LFS, and redirects to Storage for them.
+// Server is a hub. It keeps .pdiparams and .onnx files in LFS, and redirects to Storage for them.
 type Server struct {
 	URL, Storage string
 	// Cache is the test's cache folder.
@@ -162,7 +162,9 @@ func (s *Server) resolve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func inLFS(name string) bool { return strings.HasSuffix(name, ".pdiparams") }
+func inLFS(name string) bool {
+	return strings.HasSuffix(name, ".pdiparams") || strings.HasSuffix(name, ".onnx")
+}
 
 func blobID(content string) string {
 	return fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))
