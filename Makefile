@@ -19,7 +19,7 @@ export THOLE_PADDLE3 := $(abspath $(PADDLE3))
 # Where there is a folder of real models, one that is missing from it is a failure.
 REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_REQUIRE_TESTDATA=1)
 
-.PHONY: test test-models lint api test-c fuzz bench bench-peers ocr-check spark-check fixtures differential zoo docs clean
+.PHONY: test test-models lint api test-c fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
 .PHONY: cross dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
@@ -68,9 +68,15 @@ bench:
 	$(GO) test ./bench -run '^$$' -bench . -cpu 1,2 $(ARGS)
 
 # For example: make bench-peers ARGS='--only det --threads 1'. ARGS=--help lists the options.
-bench-peers: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
-	$(GO) build -o build/bin/ ./bench/worker ./bench/ocrworker
-	$(PADDLE3) -m bench.peers --worker build/bin/worker --ocr-worker build/bin/ocrworker --paddle2 $(PADDLE2) $(ARGS)
+bench-peers: test-models $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
+	$(GO) build -o build/bin/ ./bench/worker ./bench/ocrworker ./cmd/thole
+	$(PADDLE3) -m bench.peers --worker build/bin/worker --ocr-worker build/bin/ocrworker --command build/bin/thole \
+		--paddle2 $(PADDLE2) $(ARGS)
+
+# Compares `thole run` with ONNX Runtime on published ONNX models. For example: make agreement ARGS='--only silero'
+agreement: test-models $(VENVS)/onnx/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(VENVS)/onnx/bin/python -m scripts.agreement build/bin/thole $(ARGS)
 
 # Compares `thole ocr` with PaddleOCR's pipeline on photos and rendered pages. It needs the font fonts-wqy-microhei.
 ocr-check: $(VENVS)/paddle3/installed
