@@ -10,14 +10,13 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from bench.peers import ocr, report, suite
+from bench.peers import ocr, ocr_v6, report, suite
 from bench.peers.assets import Assets, PreparationError
 from bench.peers.entrants import PEERS, entrants
 from bench.peers.measure import Settings, measure
 from bench.peers.process import environment
 from bench.peers.results import Row, best_by_name, memory_row
 from scripts.models.shared import ROOT, SHARED
-from scripts.ocr.pages import COUNT
 
 # A peer's name on the command line, which is also its distribution's but for Paddle.
 PEER_FLAGS = {name.lower().replace(" ", ""): name for name in PEERS}
@@ -37,11 +36,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive, default=5, help="turns that each engine takes")
     parser.add_argument("--launches", type=positive, default=3, help="fresh processes for start-up and the stream")
     parser.add_argument("--seconds", type=float, default=0.1, help="the length of a turn")
-    parser.add_argument("--pages", type=positive, default=COUNT, help="how many of the rendered pages OCR reads")
+    parser.add_argument("--pages", type=positive, help="how many of the rendered pages OCR reads, at most")
     parser.add_argument("--out", type=Path, default=ROOT / "build" / "bench", help="the folder for the reports")
     parser.add_argument("--cache", type=Path, default=ROOT / "build" / "bench" / "cache")
     parser.add_argument("--worker", type=Path, required=True, help="the program built from bench/worker")
     parser.add_argument("--ocr-worker", type=Path, required=True, help="the program built from bench/ocrworker")
+    parser.add_argument("--command", type=Path, required=True, help="the program built from cmd/thole")
     parser.add_argument("--paddle2", required=True, help="a Python that has scripts/requirements/paddle2.txt")
     args = parser.parse_args()
     args.cases = [case for case in suite.CASES if args.only.search(case.name)]
@@ -56,7 +56,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def describe_machine(worker: Path) -> report.Machine:
     thole = json.loads(subprocess.check_output([worker]))
-    versions = {name: metadata.version(flag.replace("paddle", "paddlepaddle")) for flag, name in PEER_FLAGS.items()}
+    versions = {
+        name: metadata.version("paddlepaddle" if flag == "paddle" else flag) for flag, name in PEER_FLAGS.items()
+    }
     versions["RapidOCR"] = metadata.version("rapidocr")
     probe = (
         "import numpy, threadpoolctl; print('{version} ({architecture})'.format(**threadpoolctl.threadpool_info()[0]))"
@@ -69,6 +71,8 @@ def measure_case(case: suite.Case, threads: int, peers: list[str], assets: Asset
     """Returns no rows if the case does not apply at this thread count."""
     if case.kind == "ocr":
         return ocr.measure(case, peers, assets, settings) if threads == ocr.THREADS else []
+    if case in suite.V6_PIPELINES:
+        return ocr_v6.measure(case, peers, assets, settings) if threads == ocr.THREADS else []
     field = entrants(case, threads, peers, assets)
     return [Row(case.name, threads, case.target, best_by_name(measure(field, case.mode, settings)))] if field else []
 
@@ -76,9 +80,11 @@ def measure_case(case: suite.Case, threads: int, peers: list[str], assets: Asset
 def main() -> None:
     args = parse_arguments()
     machine = describe_machine(args.worker)
-    assets = Assets(args.cache.resolve(), args.paddle2)
+    assets = Assets(args.cache.resolve(), args.paddle2, args.command)
     cpus = sorted(os.sched_getaffinity(0))
-    settings = Settings(args.worker, args.ocr_worker, cpus, args.rounds, args.launches, args.seconds, args.pages)
+    settings = Settings(
+        args.worker, args.ocr_worker, args.command, cpus, args.rounds, args.launches, args.seconds, args.pages
+    )
     peers = [PEER_FLAGS[flag] for flag in args.peers]
     rows, memory_rows = [], []
     for case in args.cases:
@@ -90,7 +96,7 @@ def main() -> None:
             for row in measured:
                 print(*filter(None, report.row_cells(row, machine)), sep=" | ", file=sys.stderr)
                 rows.append(row)
-                if case in suite.MODELS and threads == max(args.threads):
+                if case in suite.MODELS + suite.PUBLISHED and threads == max(args.threads):
                     memory_rows.append(memory_row(row))
 
     rows += memory_rows

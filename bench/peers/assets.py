@@ -10,23 +10,25 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 
 from bench.peers.process import last_error
 from bench.peers.shapes import common_shapes
-from scripts.models import recipe
+from scripts.models import published, recipe
 from scripts.models.shared import ROOT, SHARED, Feeds, model_files
 
 FeedFiles = list[dict[str, str]]
 
 
 class PreparationError(Exception):
-    """Paddle could not export, convert or run a model."""
+    """A model could not be fetched, exported, converted or run."""
 
 
 @dataclass
 class Assets:
     cache: Path
     paddle2: str  # a Python that has Paddle 2; this one has Paddle 3
+    thole: Path  # the command, which downloads models
 
     def cached(self, name: str, make: Callable[[Path], None]) -> Path:
         """Returns a folder of the cache, which make fills unless an earlier run completed it."""
@@ -41,8 +43,18 @@ class Assets:
         return folder
 
     def model(self, source: str) -> Path:
-        """Returns the folder of "models/NAME", "graphs/FILE", "legacy/NETWORK" or "pir/NETWORK"."""
+        """Returns a model's folder, or for the last two its ONNX file.
+
+        The source is "models/NAME", "graphs/FILE", "legacy/NETWORK", "pir/NETWORK", "onnx/SIZE TASK" or "hub/MiniLM".
+        """
         kind, name = source.split("/")
+        if kind == "onnx":
+            return published.PP_OCR_V6[name]
+        if kind == "hub":
+            try:
+                return published.pull(self.thole, published.MINILM) / "model.onnx"
+            except published.PullError as error:
+                raise PreparationError(error) from None
         if kind == "models":
             return SHARED / source
         if kind == "graphs":
@@ -71,6 +83,34 @@ class Assets:
             fix_shapes(out / "model.onnx", common_shapes([load(files) for files in feeds]))
 
         return self.cached(f"{key}/onnx", make) / "model.onnx"
+
+    def converted(self, source: str, model: Path) -> Path:
+        """Returns a Paddle model as paddle2onnx leaves it, with its free sizes."""
+        folder = self.cached(f"converted/{source}", lambda out: self.convert(is_legacy(model), "onnx", model, out, []))
+        return folder / "model.onnx"
+
+    def fixed(self, key: str, file: Path, feeds: FeedFiles) -> Path:
+        def make(out: Path) -> None:
+            fix_shapes(shutil.copyfile(file, out / "model.onnx"), common_shapes([load(files) for files in feeds]))
+
+        return self.cached(f"{key}/onnx", make) / "model.onnx"
+
+    def fused_bert(self, source: str, file: Path) -> Path:
+        def make(out: Path) -> None:
+            options = ["--input", file, "--output", out / "model.onnx", "--model_type", "bert", "--opt_level", 0]
+            self.python(False, "onnxruntime.transformers.optimizer", *options)
+
+        return self.cached(f"fused/{source}", make) / "model.onnx"
+
+    def onnx_answers(self, key: str, file: Path, feeds: FeedFiles) -> dict[int, list[np.ndarray]]:
+        """Returns the outputs of ONNX Runtime, with no optimisation, for the first input."""
+
+        def make(out: Path) -> None:
+            options = onnxruntime.SessionOptions()
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            np.savez(out / "0.npz", *onnxruntime.InferenceSession(file, options).run(None, load(feeds[0])))
+
+        return {0: list(np.load(self.cached(f"{key}/answers", make) / "0.npz").values())}
 
     def answers(self, key: str, model: Path, feeds: FeedFiles) -> dict[int, list[np.ndarray]]:
         """Returns Paddle's outputs by the index of the input."""

@@ -1,6 +1,7 @@
 """Who runs a case, in which configuration, and what they must answer."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from bench.peers.suite import Case
 from scripts.models.shared import Feeds, model_files
 
 THOLE = "Thole"
-PEERS = ("OpenVINO", "ONNX Runtime", "Paddle", "NumPy")
+FASTER_PADDLE = "faster-paddle"
+PEERS = ("OpenVINO", "ONNX Runtime", "Paddle", "NumPy", FASTER_PADDLE)
 
 # The value that bench/internal/work fills with.
 FILL_VALUE = 1.5
@@ -39,6 +41,8 @@ def entrants(case: Case, threads: int, peers: list[str], assets: Assets) -> list
 
 def model_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
     model = assets.model(case.source)
+    if model.is_file():
+        return onnx_entrants(case, replace(job, model=str(model)), assets)
     copy = assets.for_peers(case.key, model, job.feeds)
     answers = assets.answers(case.key, copy, job.feeds)
     job = replace(job, model=str(model))
@@ -49,6 +53,9 @@ def model_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
         return [replace(thole, jobs=[replace(job, callers=2)]), separate]
     if case.target is suite.PUREGO:
         return [thole, Entrant("purego", [replace(job, option="purego")], answers)]
+    if case.target is suite.CONVERTED:
+        as_onnx = replace(job, model=str(assets.converted(case.source, model)))
+        return [replace(thole, jobs=[as_onnx]), replace(thole, name="Paddle form")]
     if case.target is suite.FORMATS:
         twin = replace(case, source=case.source.replace("pir/", "legacy/"), target=suite.MOBILE)
         return [thole, replace(model_entrants(twin, job, assets)[0], name="legacy")]
@@ -66,6 +73,19 @@ def model_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
     except PreparationError as error:
         return found + [Entrant(name, [], answers, errors=[str(error)]) for name in ("OpenVINO", "ONNX Runtime")]
     return [*found, peer("OpenVINO", converted, "from ONNX"), peer("ONNX Runtime", converted, "")]
+
+
+def onnx_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
+    """Thole gets the file as it is published. The peers also try it with fixed sizes."""
+    model = Path(job.model)
+    answers = assets.onnx_answers(case.key, model, job.feeds)
+    fixed = assets.fixed(case.key, model, job.feeds)
+    forms = [("OpenVINO", fixed, "fixed sizes"), ("ONNX Runtime", fixed, "fixed sizes")]
+    if case.target is suite.MINILM:  # Their fusions of attention look for the shape arithmetic that fixed sizes remove.
+        forms += [("OpenVINO", model, "free sizes"), ("ONNX Runtime", model, "free sizes")]
+        forms += [("ONNX Runtime", assets.fused_bert(case.source, model), "fused by its optimiser for transformers")]
+    jobs = [job, *(replace(job, engine=engine, model=str(path), option=option) for engine, path, option in forms)]
+    return [Entrant(job.engine, [job], answers) for job in jobs]
 
 
 def operator_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:

@@ -8,7 +8,11 @@ Then it answers each line of its standard input with one more line:
     {"save": FOLDER}             writes the last call's outputs as 0.npy, 1.npy...: {}
 """
 
+import json
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -22,3 +26,14 @@ class Job:
     axis: int = -1
     callers: int = 1  # how many goroutines run the job at once
     settings: dict[str, float] = field(default_factory=dict)  # of an OCR pipeline
+
+
+def replier() -> Callable[..., None]:
+    """Returns what writes a reply, and keeps standard output for that."""
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Engines print.
+
+    def reply(**fields: Any) -> None:
+        print(json.dumps(fields), file=replies, flush=True)
+
+    return reply

@@ -25,11 +25,12 @@ SAMPLE_SECONDS = 2e-4
 class Settings:
     thole: Path  # the program built from bench/worker
     thole_ocr: Path  # and from bench/ocrworker
+    thole_command: Path  # and from cmd/thole
     cpus: list[int]
     rounds: int
     launches: int  # the rounds of a case that needs a fresh process for each
     seconds: float  # the length of an entrant's turn
-    pages: int  # how many OCR reads
+    pages: int | None  # how many OCR reads, if not the number that suits the case
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Result:
     peak_bytes: int = 0  # beyond the interpreter's
     allocations: float = 0  # per call; only Thole reports this and the next
     flops: float = 0
+    error_rate: float = 0  # of OCR, in characters
 
 
 class Runner:

@@ -6,15 +6,17 @@ A worker prints a line when it has started. Then it answers {"read": [PATH, ...]
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
 from bench.peers import suite
 from bench.peers.assets import Assets
-from bench.peers.entrants import THOLE
+from bench.peers.entrants import FASTER_PADDLE, THOLE
 from bench.peers.job import Job
 from bench.peers.measure import Result, Settings
 from bench.peers.process import Worker, WorkerError, memory
@@ -32,25 +34,33 @@ HOPELESS = 1.15
 MAX_DIFFERENT = 0.03
 
 Pages = dict[Path, list[Line]]
+Check = Callable[[Pages], None]  # It raises WorkerError if the pages were misread.
+
+
+def worker_command(job: Job, settings: Settings) -> list[str]:
+    if job.engine == THOLE:
+        return [str(settings.thole_ocr)]
+    return [sys.executable, "-m", f"bench.peers.{'faster_paddle' if job.engine == FASTER_PADDLE else 'ocr'}_worker"]
 
 
 class Runner:
     """One configuration, in as many processes as fill the cores."""
 
-    def __init__(self, job: Job, settings: Settings) -> None:
+    def __init__(self, job: Job, check: Check, settings: Settings) -> None:
+        self.check = check
         self.result = Result(job.engine, job.option)
         self.seconds = 0.0
         self.read_so_far: Pages = {}
-        command = [str(settings.thole_ocr)] if job.engine == THOLE else [sys.executable, "-m", "bench.peers.ocr_worker"]
+        command = worker_command(job, settings)
         cpus = settings.cpus[:THREADS]
         self.workers = [Worker(command, job, cpus[at : at + job.threads]) for at in range(0, THREADS, job.threads)]
 
-    def warm_up(self, answers: Pages) -> None:
+    def warm_up(self, files: list[Path]) -> None:
         for worker in self.workers:
             worker.receive()
-            check(ask(worker, PHOTO_FILES), answers)
+            self.check(ask(worker, files))
 
-    def turn(self, files: list[Path], answers: Pages) -> None:
+    def turn(self, files: list[Path]) -> None:
         """Several processes each take the next file as soon as they are free."""
         idle: SimpleQueue[Worker] = SimpleQueue()
         for worker in self.workers:
@@ -68,7 +78,7 @@ class Runner:
             for found in pool.map(read, [files] if len(self.workers) == 1 else [[path] for path in files]):
                 self.read_so_far |= found
             self.seconds += time.perf_counter() - start
-        check(self.read_so_far, answers)
+        self.check(self.read_so_far)
 
     def close(self) -> None:
         while self.workers:
@@ -79,7 +89,7 @@ def ask(worker: Worker, files: list[Path]) -> Pages:
     return dict(zip(files, worker.ask(read=[str(path) for path in files])["pages"], strict=True))
 
 
-def check(got: Pages, answers: Pages) -> None:
+def check(answers: Pages, got: Pages) -> None:
     found = Agreement()
     for path, lines in got.items():
         found.add(path.name, lines, answers[path])
@@ -96,7 +106,7 @@ def jobs(case: suite.Case, peers: list[str], models: Models, assets: Assets) -> 
         shutil.copy(models.rec / "dict.txt", out / models.rec.name)
 
     folders = {"Paddle": models.det.parent, "ONNX": assets.cached("ocr", convert)}
-    streaming = case is suite.OCR_FOLDER
+    streaming = case.mode is suite.Mode.FOLDER
     thole = Job(
         "ocr", [], THREADS, option="stream" if streaming else "", model=str(folders["Paddle"]), settings=SETTINGS
     )
@@ -116,44 +126,44 @@ def jobs(case: suite.Case, peers: list[str], models: Models, assets: Assets) -> 
 
 
 def measure(case: suite.Case, peers: list[str], assets: Assets, settings: Settings) -> list[Row]:
-    """Returns the rows of time and of memory.
-
-    Each round takes pages that no process has seen, as a user's would be, so there is one sample: the mean page.
-    """
+    """Returns the rows of time and of memory."""
     models = v4_models()
     files = list(pages())[: settings.pages]
     reference = Reference(models)
     answers = {path: reference.read(path) for path in [*PHOTO_FILES, *files]}
-    rounds = min(settings.rounds, len(files))
-    runners = []
-    with ExitStack() as stack:
-        for job in jobs(case, peers, models, assets):
-            runners.append(Runner(job, settings))
-            stack.callback(runners[-1].close)
-            attempt(runners[-1], None, answers)
-        for number in range(rounds):
-            first = number % len(runners)
-            for runner in runners[first:] + runners[:first]:
-                attempt(runner, files[number::rounds], answers)
-            retire_hopeless([runner for runner in runners if runner.workers])
-        for runner in runners:
-            if runner.workers:
-                runner.result.samples = [runner.seconds / len(files)]
-                runner.result.peak_bytes = sum(memory(worker.process.pid, "VmHWM") for worker in runner.workers)
-
+    runners = race(jobs(case, peers, models, assets), PHOTO_FILES, files, partial(check, answers), settings)
     row = Row(case.name, THREADS, case.target, best_by_name([runner.result for runner in runners]))
     peak = Result(THOLE, samples=[row.thole.peak_bytes / MIB] if row.thole.samples else [])
     sizes = {THOLE: peak, "limit": Result("limit", samples=[MEMORY_LIMIT / MIB])}
     return [row, Row(f"memory: {case.name}", THREADS, suite.OCR_MEMORY, sizes, "MiB")]
 
 
-def attempt(runner: Runner, files: list[Path] | None, answers: Pages) -> None:
-    """Gives a runner its turn, or without files warms it up. One that fails is out."""
+def race(field: list[Job], warm_up: list[Path], files: list[Path], check: Check, settings: Settings) -> list[Runner]:
+    """Each round takes pages that no process has seen, as a user's would be, so there is one sample: the mean page."""
+    rounds = min(settings.rounds, len(files))
+    runners = []
+    with ExitStack() as stack:
+        for job in field:
+            runners.append(Runner(job, check, settings))
+            stack.callback(runners[-1].close)
+            attempt(runners[-1], Runner.warm_up, warm_up)
+        for number in range(rounds):
+            first = number % len(runners)
+            for runner in runners[first:] + runners[:first]:
+                attempt(runner, Runner.turn, files[number::rounds])
+            retire_hopeless([runner for runner in runners if runner.workers])
+        for runner in runners:
+            if runner.workers:
+                runner.result.samples = [runner.seconds / len(files)]
+                runner.result.peak_bytes = sum(memory(worker.process.pid, "VmHWM") for worker in runner.workers)
+    return runners
+
+
+def attempt(runner: Runner, step: Callable[[Runner, list[Path]], None], files: list[Path]) -> None:
+    """A runner that fails is out."""
     try:
-        if files is None:
-            runner.warm_up(answers)
-        elif runner.workers:
-            runner.turn(files, answers)
+        if runner.workers:
+            step(runner, files)
     except WorkerError as error:
         runner.result.errors.append(f"{runner.result.option}: {error}".removeprefix(": "))
         runner.close()

@@ -7,8 +7,8 @@ from typing import Any
 
 import cv2
 
-from bench.peers.job import Job
-from bench.peers.worker import import_openvino, openvino_settings, replier
+from bench.peers.job import Job, replier
+from bench.peers.worker import import_openvino, openvino_settings
 from scripts.ocr.common import DET_MEAN, DET_STD, Line
 
 
@@ -39,6 +39,7 @@ def load(job: Job) -> Any:
         "Det.unclip_ratio": job.settings["unclip-ratio"],
         "Det.use_dilation": False,
         "Rec.rec_batch_num": job.settings["batch"],
+        "Rec.rec_img_shape": [3, 48, job.settings.get("width", 320)],
         "Rec.rec_keys_path": str(Path(job.model, "rec", "dict.txt")),
     }
     for task in ("Det", "Rec"):

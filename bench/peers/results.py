@@ -27,7 +27,10 @@ class Row:
     def ratio(self, statistic: Callable[[list[float]], float] = statistics.median) -> float | None:
         """Returns the best rival's cost over Thole's, or None if either is missing."""
         rivals = [statistic(r.samples) for r in self.results.values() if r.samples and r is not self.thole]
-        return min(rivals) / statistic(self.thole.samples) if rivals and self.thole.samples else None
+        if not (rivals and self.thole.samples):
+            return None
+        least = 1e-3 if self.unit == "%" else 0  # A share of errors may be 0.
+        return max(min(rivals), least) / max(statistic(self.thole.samples), least)
 
 
 def best_by_name(results: list[Result]) -> dict[str, Result]:

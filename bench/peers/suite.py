@@ -6,6 +6,7 @@ from enum import Enum
 
 import numpy as np
 
+from scripts.models.published import bert_feeds
 from scripts.models.shared import photos, tokens
 
 Shape = tuple[int, ...]
@@ -38,6 +39,13 @@ PUREGO = Target("Vector kernels, against purego", most=20)
 FORMATS = Target("PIR, against legacy", least=0.97)  # equal, but for noise
 OCR = Target("OCR, against RapidOCR", least=1.5)
 OCR_MEMORY = Target("Peak memory of OCR, against 300 MB", least=1)
+V6 = Target("PP-OCRv6 tiny and small", least=1.2, mean=1.5)
+MINILM = Target("all-MiniLM-L6-v2", least=1.1)
+CONVERTED = Target("ONNX from paddle2onnx, against the Paddle form", least=1 / 1.05)
+V6_OCR = Target("PP-OCRv6 from file to text, against faster-paddle and RapidOCR", least=1.5)
+V6_ERRORS = Target("Its character errors", least=1)
+V6_MEMORY = Target("Its peak memory", least=1)
+FIRST_PAGE = Target("Load and first page, as a whole process", least=3)
 
 
 class Mode(Enum):
@@ -46,6 +54,8 @@ class Mode(Enum):
     WARM = "a call, after others of the same shape"
     STREAM = "the mean call of one pass over the inputs, in a fresh process"
     STARTUP = "the load and the first call, less a warm call, in a fresh process"
+    FOLDER = "the mean page, with several at once"
+    PROCESS = "a process that reads one page, from its start to its exit"
 
 
 @dataclass(frozen=True)
@@ -53,8 +63,8 @@ class Case:
     title: str
     shape: Shape
     target: Target
-    source: str = ""  # the model, as Assets.model names it
-    kind: str = "model"
+    source: str = ""  # the model, as Assets.model names it, or the size of PP-OCRv6
+    kind: str = "model"  # or an operator, or what OCR reads: "ocr" for PP-OCRv4, and "prose" or "forms" for PP-OCRv6
     axis: int = -1
     input_name: str = "x"
     sample: Callable[[Shape], np.ndarray] = photos
@@ -80,6 +90,8 @@ class Case:
         if self.mode is Mode.STREAM:  # One width to warm up on, and 200 to time.
             widths = np.random.default_rng(0).permutation(range(64, 64 + 4 * 201, 4))
             return [{self.input_name: self.sample((*self.shape[:-1], int(width)))} for width in widths]
+        if self.target is MINILM:
+            return [bert_feeds(self.sample(self.shape))]
         return [{self.input_name: self.sample(self.shape)}]
 
 
@@ -116,9 +128,36 @@ MODELS = [
 REDUCED = [((64, 1000), -1), ((640, 6625), -1), ((8, 12, 128, 128), -1), ((1, 21, 128, 128), 1)]
 
 OCR_PAGE = Case("RapidOCR: one page at a time", (), OCR, kind="ocr")
-OCR_FOLDER = replace(OCR_PAGE, title="RapidOCR: a folder")
+OCR_FOLDER = replace(OCR_PAGE, title="RapidOCR: a folder", mode=Mode.FOLDER)
+
+SIZES = ("tiny", "small")
+PUBLISHED = [
+    *(
+        Case(f"PP-OCRv6 {size} {task}", shape, V6, f"onnx/{size} {task}")
+        for size in SIZES
+        for task, shape in (("det", (1, 3, 640, 640)), ("rec", (6, 3, 48, 320)))
+    ),
+    *(Case("all-MiniLM-L6-v2", shape, MINILM, "hub/MiniLM", sample=tokens) for shape in ((1, 32), (8, 128))),
+]
+CONVERSIONS = [
+    replace(case, title=f"paddle2onnx: {case.title}", target=CONVERTED)
+    for case in MODELS
+    if case.title in ("PP-OCRv3 det", "PP-OCRv4 rec", "PP-OCRv5 mobile det", "PP-OCRv5 mobile rec")
+]
+V6_PIPELINES = [
+    *(
+        Case(f"{title}: {size}, {pages}", (), V6_OCR, size, kind, mode=mode)
+        for title, mode in (("file to text", Mode.WARM), ("folder to text", Mode.FOLDER))
+        for size in SIZES
+        for kind, pages in (("prose", "prose"), ("forms", "receipts and tables"))
+    ),
+    *(Case(f"first page: {size}", (), FIRST_PAGE, size, "prose", mode=Mode.PROCESS) for size in SIZES),
+]
 
 CASES = [
+    *PUBLISHED,
+    *CONVERSIONS,
+    *V6_PIPELINES,
     *MODELS,
     replace(REC, title="stream: en_number rec", shape=(1, 3, 32, -1), target=STREAM, mode=Mode.STREAM),
     *(replace(case, title=f"start-up: {case.title}", target=STARTUP, mode=Mode.STARTUP) for case in (DET, CLS)),

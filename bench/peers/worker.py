@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.peers.job import Job
+from bench.peers.job import Job, replier
 from bench.peers.process import memory
 from scripts.models.shared import Feeds, model_files
 
@@ -133,17 +133,6 @@ ENGINES: dict[str, Callable[[], Load]] = {
     "Paddle": import_paddle,
     "NumPy": lambda: load_numpy,
 }
-
-
-def replier() -> Callable[..., None]:
-    """Returns what writes a reply, and keeps standard output for that."""
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # Engines print.
-
-    def reply(**fields: Any) -> None:
-        print(json.dumps(fields), file=replies, flush=True)
-
-    return reply
 
 
 def main() -> None:
