@@ -56,6 +56,9 @@ type Definition struct {
 	Attach func(a *Attacher) Operator
 }
 
+// FromONNX is the Reference of an operator that Paddle does not have, and only ONNX models use.
+const FromONNX = "ONNX Runtime; Paddle has no such operator."
+
 // Checkpoint is one step in an operator's version history.
 type Checkpoint struct {
 	Note string

@@ -37,7 +37,7 @@ func TestEveryNameHasAFixture(t *testing.T) {
 	for _, definition := range op.Definitions() {
 		pirNames := paddle.PIRNames(definition.Name)
 		// An operator that is registered under its PIR name may have no legacy form.
-		if !legacy[definition.Name] && !slices.Contains(pirNames, definition.Name) {
+		if !legacy[definition.Name] && !slices.Contains(pirNames, definition.Name) && definition.Reference != op.FromONNX {
 			missing = append(missing, definition.Name+" (legacy)")
 		}
 		for _, name := range pirNames {

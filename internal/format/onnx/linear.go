@@ -30,7 +30,7 @@ func (b *builder) addBias(y, bias value) value {
 	if bias == nil {
 		return y
 	}
-	return b.emit("elementwise_add", slots{"X": {y}, "Y": {bias}}, attrs{"axis": int64(1)}, "Out", y.DType, y.Shape)
+	return b.alongAxis("elementwise_add", y, bias, 1)
 }
 
 func lowerConvTranspose(b *builder) value {

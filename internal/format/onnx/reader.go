@@ -109,7 +109,7 @@ func (m *model) read(data []byte) (g *graph.Graph, err error) {
 	top.lower()
 	for i, output := range top.outputs {
 		g.OutputNames = append(g.OutputNames, string(m.Find(output, infoName).Bytes))
-		top.declareOutput(top.block.Results[i], output)
+		top.declareOutput(i, output)
 	}
 	g.Main, g.Operators, g.WeightBytes = top.block, c.operators, m.store.held
 	return g, m.Err

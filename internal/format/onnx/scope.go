@@ -175,13 +175,16 @@ func (s *scope) declareInput(info []byte) {
 }
 
 // declareOutput adds what the file says of an output to what has been worked out, which prevails.
-func (s *scope) declareOutput(v value, info []byte) {
+func (s *scope) declareOutput(index int, info []byte) {
+	v := s.block.Results[index]
 	dtype, shape := s.declared(info)
 	if v.DType == 0 && s.refused {
 		v.DType = dtype
 	}
-	if v.Shape == nil && s.refused {
-		v.Shape = shape
+	if v.Shape == nil && shape != nil {
+		// Files are often wrong here, so no other node may see what this one says.
+		b := builder{scope: s, source: "Identity", name: v.Name}
+		s.block.Results[index] = b.apply("assign", v, nil, shape)
 	}
 	for i := 0; len(shape) == len(v.Shape) && i < len(shape); i++ {
 		if v.Shape[i] < 0 {

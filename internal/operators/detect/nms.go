@@ -2,6 +2,7 @@ package detect
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
@@ -26,9 +27,9 @@ func (nms) Infer(in, out []*op.Tensor) error {
 func (n nms) Run(c *compute.Context, in, out []*op.Tensor) error {
 	var kept []int64
 	if in[0].DType == tensor.Float32 {
-		kept = survivors(c, op.Data[[4]float32](in[0]), n.threshold)
+		kept = survivors(c, op.Data[[4]float32](in[0]), n.threshold, math.MaxInt)
 	} else {
-		kept = survivors(c, op.Data[[4]float64](in[0]), float64(n.threshold))
+		kept = survivors(c, op.Data[[4]float64](in[0]), float64(n.threshold), math.MaxInt)
 	}
 	err := out[0].Allocate(c, tensor.Int64, len(kept))
 	copy(op.Data[int64](out[0]), kept)
@@ -36,11 +37,11 @@ func (n nms) Run(c *compute.Context, in, out []*op.Tensor) error {
 }
 
 // survivors differs from the greedy search of multiclass_nms at boxes without area: as in Paddle,
-// here they suppress nothing and are never suppressed.
-func survivors[T op.Float](c *compute.Context, boxes [][4]T, threshold T) []int64 {
+// here they suppress nothing and are never suppressed. It stops once it has the most that are wanted.
+func survivors[T op.Float](c *compute.Context, boxes [][4]T, threshold T, most int) []int64 {
 	indices, kept := compute.Scratch[int64](c, len(boxes))[:0], compute.Scratch[sized[T]](c, len(boxes))[:0]
 candidates:
-	for i := 0; i < len(boxes) && c.Err() == nil; i++ {
+	for i := 0; i < len(boxes) && len(kept) < most && c.Err() == nil; i++ {
 		box := sizedBox(boxes[i], 0)
 		for j := range kept {
 			var overlap T

@@ -101,14 +101,17 @@ func (s scatter) Run(c *compute.Context, in, out []*op.Tensor) error {
 	return nil
 }
 
-// scatterNDAdd adds to the slice at each tuple of leading coordinates.
-type scatterNDAdd struct{ update }
+// scatterNDAdd adds to the slice at each tuple of leading coordinates, or overwrites it.
+type scatterNDAdd struct {
+	update
+	overwrite bool
+}
 
 var _ op.Overwriter = scatterNDAdd{}
 
 func attachScatterNDAdd(a *op.Attacher) op.Operator {
 	attachUpdate(a, "Index", "Updates")
-	return scatterNDAdd{}
+	return scatterNDAdd{overwrite: a.Bool("overwrite", false)}
 }
 
 func (scatterNDAdd) Infer(in, out []*op.Tensor) error {
@@ -126,10 +129,15 @@ func (scatterNDAdd) Infer(in, out []*op.Tensor) error {
 
 func (s scatterNDAdd) Run(c *compute.Context, in, out []*op.Tensor) error {
 	target, err := byTuples(c, in[0], in[1])
-	if err == nil {
-		target.add(c, out[0], s.begin(c, out[0], in[0], in[2].Data))
+	if err != nil {
+		return err
 	}
-	return err
+	if values := s.begin(c, out[0], in[0], in[2].Data); s.overwrite {
+		target.assign(out[0], values)
+	} else {
+		target.add(c, out[0], values)
+	}
+	return nil
 }
 
 // indexAdd adds to slices along an axis.

@@ -109,6 +109,8 @@ func (m resizeMethod) attachResize(a *op.Attacher) *resize {
 type resizeAxis struct {
 	in, out int
 	step    float32
+	// mapping, unless it is zero, takes the place of step.
+	mapping
 }
 
 // resizing is a resize at one input size. Missing axes come first, and have one pixel.
@@ -227,14 +229,21 @@ func (o *resize) Run(c *compute.Context, in, out []*op.Tensor) error {
 		return err
 	case o.IsView(in, out):
 		copy(y.Data, x.Data)
-	case o.method == nearest:
-		r.runNearest(c, y, x)
-	case x.DType == tensor.Float64:
-		resizePlanes(c, r, op.Data[float64](y), op.Data[float64](x))
 	default:
-		resizePlanes(c, r, y.Float32s(), x.Float32s())
+		r.run(c, y, x)
 	}
 	return nil
+}
+
+func (r *resizing) run(c *compute.Context, y, x *op.Tensor) {
+	switch {
+	case r.method == nearest:
+		r.runNearest(c, y, x)
+	case x.DType == tensor.Float64:
+		resizePlanes(c, *r, op.Data[float64](y), op.Data[float64](x))
+	default:
+		resizePlanes(c, *r, y.Float32s(), x.Float32s())
+	}
 }
 
 func (o *resize) ChannelsLast() (op.Layout, bool) {
@@ -250,7 +259,11 @@ func (o *resize) Stream(in, out []*op.Tensor) *op.Stream {
 	if err != nil || !o.channelsLast || in[0].Rank() != 4 || in[0].DType != tensor.Float32 || o.IsView(in, out) {
 		return nil
 	}
-	if o.method == nearest {
+	return r.stream()
+}
+
+func (r *resizing) stream() *op.Stream {
+	if r.method == nearest {
 		return r.streamNearest()
 	}
 	return r.streamSeparable()

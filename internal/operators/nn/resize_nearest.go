@@ -19,6 +19,9 @@ type nearestJob struct {
 }
 
 func (r *resizing) nearestSource(axis resizeAxis, i int) int {
+	if axis.coordinates != paddleCoordinates {
+		return axis.nearest(i)
+	}
 	at := float64(axis.step * float32(i))
 	if r.alignCorners {
 		at = math.Round(at)

@@ -48,7 +48,7 @@ func planSeparable[T op.Float](r *resizing, indices []int32, weights []T) separa
 
 func fillTaps[T op.Float](o *resize, t taps[T], axis resizeAxis) {
 	for i := range axis.out {
-		at := T(o.position(axis.step, i))
+		at := T(o.position(&axis, i))
 		if o.method != bicubic {
 			at = max(at, 0)
 		}
@@ -67,14 +67,16 @@ func fillTaps[T op.Float](o *resize, t taps[T], axis resizeAxis) {
 
 // position returns where output i lies in the input. Far along a side the last bit of a position
 // shows in the result, so each method rounds where Paddle's does.
-func (o *resize) position(step float32, i int) float64 {
-	switch {
+func (o *resize) position(axis *resizeAxis, i int) float64 {
+	switch step := axis.step; {
+	case axis.coordinates != paddleCoordinates:
+		return float64(axis.at(i))
 	case !o.halfPixel:
 		return float64(step * float32(i))
 	case o.method == bilinear:
 		return float64(float32(step*(float32(i)+0.5)) - 0.5)
 	}
-	return float64(step)*(float64(i)+0.5) - 0.5
+	return float64(axis.step)*(float64(i)+0.5) - 0.5
 }
 
 // setCubicWeights evaluates Keys's cubic convolution kernel at the four nearest pixels.

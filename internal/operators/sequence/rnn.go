@@ -25,8 +25,8 @@ type rnn struct {
 	initial, weights, final op.Span
 
 	// packed has the matrices once the operator is prepared, and features the input's width.
-	packed   [][]float32
-	features int
+	packed, packedReset [][]float32
+	features            int
 }
 
 var (
@@ -41,6 +41,8 @@ var rnnModes = map[string]cellForm{
 	"RNN_RELU": {kind: simpleCell, candidate: relu},
 	"LSTM":     {kind: lstmCell, gate: sigmoid, candidate: tanh, output: tanh},
 	"GRU":      {kind: gruCell, gate: sigmoid, candidate: tanh},
+	// ONNX's usual GRU.
+	"GRU_RESET_FIRST": {kind: raggedGRUCell, gate: sigmoid, candidate: tanh},
 }
 
 // maxHiddenSize keeps the width of the gates within 32 bits.
@@ -52,7 +54,7 @@ func attachRNN(a *op.Attacher) op.Operator {
 	a.Output("Out")
 	o := &rnn{
 		initial: a.Inputs("PreState"), weights: a.Inputs("WeightList"), final: a.Outputs("State"),
-		form:   rnnModes[a.Choice("mode", "RNN_TANH", "RNN_RELU", "LSTM", "GRU")],
+		form:   rnnModes[a.Choice("mode", "RNN_TANH", "RNN_RELU", "LSTM", "GRU", "GRU_RESET_FIRST")],
 		layers: a.Int("num_layers", 1), directions: 1, size: a.Int("hidden_size", 100),
 	}
 	if a.Bool("is_bidirec", false) {
@@ -131,10 +133,16 @@ func (o *rnn) Infer(in, out []*op.Tensor) error {
 	return nil
 }
 
-// rnnMatrix views matrix i, which Paddle stores transposed.
-func rnnMatrix[T op.Float](o *rnn, in []*op.Tensor, i, features int) block[T] {
+// rnnMatrix views matrix i, which Paddle stores transposed. Where the cell resets the state first,
+// the columns that multiply the result are apart.
+func rnnMatrix[T op.Float](o *rnn, in []*op.Tensor, i, features int) (matrix, reset block[T]) {
 	depth := o.depth(i, features)
-	return block[T]{data: generic.Data[T](o.weights.Of(in)[i]), rows: depth, cols: o.width(), row: 1, col: depth}
+	matrix = block[T]{data: generic.Data[T](o.weights.Of(in)[i]), rows: depth, cols: o.width(), row: 1, col: depth}
+	if o.form.kind == raggedGRUCell && i%2 == 1 {
+		reset, matrix.cols = matrix, 2*o.size
+		reset.cols, reset.data = o.size, reset.data[min(2*o.size*depth, len(reset.data)):]
+	}
+	return matrix, reset
 }
 
 func (o *rnn) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, []int) {
@@ -151,7 +159,11 @@ func (o *rnn) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operator, 
 	}
 	var released []int
 	for i := range 2 * o.units() {
-		prepared.packed = append(prepared.packed, pack(c, rnnMatrix[float32](o, constants, i, prepared.features)))
+		matrix, reset := rnnMatrix[float32](o, constants, i, prepared.features)
+		prepared.packed = append(prepared.packed, pack(c, matrix))
+		if reset.cols > 0 {
+			prepared.packedReset = append(prepared.packedReset, pack(c, reset))
+		}
 		released = append(released, o.weights.Start+i)
 	}
 	return &prepared, released
@@ -217,16 +229,24 @@ func (directions *layerJob[T]) Work(c *compute.Context, lo, hi int) {
 // projectUnit multiplies all steps of x by a unit's input matrix, and returns the rest of its work.
 func projectUnit[T op.Float](c *compute.Context, o *rnn, unit int, x block[T], in, out []*op.Tensor) recurrence[T] {
 	var matrices [2]weights[T]
+	var reset weights[T]
 	for i := range matrices {
 		var packed []float32
 		if o.packed != nil {
 			packed = o.packed[2*unit+i]
 		}
-		matrices[i] = weightsOf(c, rnnMatrix[T](o, in, 2*unit+i, in[0].Shape[2]), packed)
+		matrix, apart := rnnMatrix[T](o, in, 2*unit+i, in[0].Shape[2])
+		matrices[i] = weightsOf(c, matrix, packed)
+		if apart.cols > 0 {
+			if o.packed != nil {
+				packed = o.packedReset[unit]
+			}
+			reset = weightsOf(c, apart, packed)
+		}
 	}
 	biases := o.weights.Of(in)[2*(o.units()+unit):]
 	r := recurrence[T]{
-		cell:    cell[T]{cellForm: o.form, size: o.size, recurrent: matrices[1], bias: op.Data[T](biases[1])},
+		cell:    cell[T]{cellForm: o.form, size: o.size, recurrent: matrices[1], reset: reset, bias: op.Data[T](biases[1])},
 		reverse: unit%o.directions == 1,
 		gates:   scratchBlock[T](c, x.rows, o.width()),
 	}

@@ -1,0 +1,1 @@
+"""Checks the ONNX reader through the thole command."""
