@@ -20,6 +20,7 @@ export THOLE_PADDLE3 := $(abspath $(PADDLE3))
 REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_REQUIRE_TESTDATA=1)
 
 .PHONY: test test-models lint api test-c fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
+.PHONY: onnx-check onnx-differential
 .PHONY: cross dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
@@ -83,6 +84,16 @@ ocr-check: $(VENVS)/paddle3/installed
 	$(GO) build -o build/bin/ ./cmd/thole
 	$(PADDLE3) -m scripts.ocr build/bin/thole
 
+# Runs ONNX's own node tests through `thole run`. ARGS are flags for that, such as --no-passes.
+onnx-check: $(VENVS)/onnx/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(VENVS)/onnx/bin/python -m scripts.onnx_check.nodes build/bin/thole $(ARGS)
+
+# Compares Thole with ONNX Runtime on COUNT random nodes, from SEED on.
+onnx-differential: $(VENVS)/paddle3/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(PADDLE3) -m scripts.onnx_check.differential --count $(COUNT) --seed $(SEED) build/bin/thole $(ARGS)
+
 # Records all that the tests compare with, from Paddle itself.
 fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.npy
@@ -124,6 +135,8 @@ docs:
 	mkdir -p build
 	$(GO) run ./cmd/thole ops --markdown > build/operators.md
 	mv build/operators.md docs/operators.md
+	{ sed '/^| Name | Limits |$$/,$$d' docs/onnx.md && $(GO) run ./cmd/thole ops --onnx --markdown; } > build/onnx.md
+	mv build/onnx.md docs/onnx.md
 
 # For example: make dist TARGETS='linux/arm64 darwin/arm64'. The default is all six.
 cross:

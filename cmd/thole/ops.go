@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tholepin/thole/internal/format/onnx"
 	"github.com/tholepin/thole/internal/format/paddle"
 	"github.com/tholepin/thole/internal/op"
 )
@@ -22,7 +23,7 @@ type operator struct {
 }
 
 func opsCommand() *cobra.Command {
-	var asJSON, asMarkdown bool
+	var asJSON, asMarkdown, ofONNX bool
 	command := &cobra.Command{
 		Use:   "ops",
 		Short: "List the supported operators",
@@ -30,6 +31,8 @@ func opsCommand() *cobra.Command {
 		RunE: work(func(command *cobra.Command, _ []string) error {
 			w := command.OutOrStdout()
 			switch {
+			case ofONNX:
+				return printONNXOperators(w, asJSON, asMarkdown)
 			case asJSON:
 				return printJSON(w, operators())
 			case asMarkdown:
@@ -46,8 +49,36 @@ func opsCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	command.Flags().BoolVar(&asMarkdown, "markdown", false, "print a page with each operator's limits")
+	command.Flags().BoolVar(&ofONNX, "onnx", false, "list the operators of ONNX models")
 	command.MarkFlagsMutuallyExclusive("json", "markdown")
 	return command
+}
+
+func printONNXOperators(w io.Writer, asJSON, asMarkdown bool) error {
+	list := onnx.Operators()
+	if asJSON {
+		return printJSON(w, list)
+	}
+	if asMarkdown {
+		_, err := io.WriteString(w, onnxTable(list))
+		return err
+	}
+	var t table
+	t.row("NAME", "LIMITS")
+	for _, o := range list {
+		t.row(o.Name, o.Limits)
+	}
+	return t.print(w)
+}
+
+// onnxTable returns the end of docs/onnx.md.
+func onnxTable(list []onnx.Operator) string {
+	var page strings.Builder
+	page.WriteString("| Name | Limits |\n| --- | --- |\n")
+	for _, o := range list {
+		fmt.Fprintf(&page, "| `%s` | %s |\n", o.Name, o.Limits)
+	}
+	return page.String()
 }
 
 func operators() []operator {
@@ -74,7 +105,7 @@ const operatorsPreface = `<!-- Written by "make docs" from the operator registry
 
 Thole has these %d operators. ` + "`thole inspect MODEL`" + ` lists any others that a model needs.
 
-- **Name** is the operator's name in a legacy graph, or its PIR name if Paddle has no legacy one.
+- **Name** is the operator's name in a legacy graph, or its PIR name if Paddle has no legacy one. [ONNX's operators](onnx.md) are lowered onto these.
 - **PIR names** are those in Paddle 3's JSON graphs. Their in-place twins, which end in an underscore, load too.
 - **Types** are the element types of the first input.
 - **Limits** says what is refused or differs from Paddle. An attribute value that is not implemented is an error at load.

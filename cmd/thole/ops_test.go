@@ -28,3 +28,12 @@ func TestOperatorsPageIsCurrent(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, succeed(t, "ops", "--markdown"), strings.ReplaceAll(string(page), "\r\n", "\n"), "run make docs")
 }
+
+func TestONNXPageIsCurrent(t *testing.T) {
+	page, err := os.ReadFile("../../docs/onnx.md")
+	require.NoError(t, err)
+	_, listed, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), "writes it here.\n\n")
+	require.Equal(t, succeed(t, "ops", "--onnx", "--markdown"), listed, "run make docs")
+	require.Contains(t, succeed(t, "ops", "--onnx", "--json"), `"Conv"`)
+	require.Contains(t, succeed(t, "ops", "--onnx"), "\nConv ")
+}

@@ -16,7 +16,7 @@ from scripts.onnx_check.command import Command, Outcome, Verdict, report
 
 CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 # The number that pass. Raise it with each operator that is added.
-FLOOR = 950
+FLOOR = 1044
 # The tolerance of ONNX's own runner.
 RTOL, ATOL = 1e-3, 1e-7
 

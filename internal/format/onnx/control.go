@@ -11,7 +11,7 @@ import (
 func init() {
 	define("If", 1, 1, lowerIf, "")
 	define("Loop", 0, many, lowerLoop, "The body's condition always counts, as in ONNX Runtime.")
-	define("Scan", 1, many, lowerScan, "From opset 9 on.")
+	define("Scan", 0, many, lowerScan, "From opset 9 on.")
 }
 
 // body opens a graph that an attribute holds.

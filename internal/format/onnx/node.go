@@ -31,7 +31,10 @@ func define(name string, least, most int, lower func(*builder) value, limits str
 }
 
 // Operator describes an operator that is read.
-type Operator struct{ Name, Limits string }
+type Operator struct {
+	Name   string `json:"name"`
+	Limits string `json:"limits,omitempty"`
+}
 
 // Operators lists the operators that are read, sorted by name.
 func Operators() []Operator {

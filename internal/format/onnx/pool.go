@@ -9,9 +9,8 @@ import (
 func init() {
 	const sides = "Up to three spatial axes."
 	define("MaxPool", 1, 1, lowerMaxPool, sides+" A maximum passes over NaN. Indices needs one or two axes.")
-	define("AveragePool", 1, 1, func(b *builder) value {
-		return b.pool(b.in[0], b.window(nil), "avg", b.flag("count_include_pad", false))
-	}, sides)
+	define("AveragePool", 1, 1, lowerAveragePool, sides+" Dilations with both ceil_mode and count_include_pad are refused, "+
+		"as ONNX's tests and ONNX Runtime divide differently.")
 	define("LpPool", 1, 1, lowerLpPool, sides+" ceil_mode is refused.")
 	define("GlobalAveragePool", 1, 1, func(b *builder) value { return b.mean(b.in[0], b.axesFrom(b.in[0], 2), true) }, "")
 	define("GlobalMaxPool", 1, 1, func(b *builder) value {
@@ -40,6 +39,14 @@ func (b *builder) pool(x value, w window, kind string, countPadding bool) value 
 	attributes, shape := b.pooling(x, w)
 	attributes["pooling_type"], attributes["exclusive"] = kind, !countPadding
 	return w.lower(b, b.apply(w.named("pool", ""), x, attributes, shape))
+}
+
+func lowerAveragePool(b *builder) value {
+	w, countPadding := b.window(nil), b.flag("count_include_pad", false)
+	if countPadding && b.flag("ceil_mode", false) && slices.Max(w.dilations) > 1 {
+		b.refuse("dilations with ceil_mode and count_include_pad")
+	}
+	return b.pool(b.in[0], w, "avg", countPadding)
 }
 
 func lowerMaxPool(b *builder) value {

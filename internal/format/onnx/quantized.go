@@ -18,9 +18,12 @@ func init() {
 		return b.integerConvolution(b.in[0], b.input(2), b.in[1], b.input(3))
 	}, slow)
 	define("QLinearMatMul", 8, 8, func(b *builder) value {
+		if b.in[7].DType == tensor.Int8 {
+			b.refuse("an int8 result")
+		}
 		sums := b.cast(b.integerProduct(b.in[0], b.in[2], b.in[3], b.in[5]), tensor.Float32)
 		return b.saturate(b.mul(sums, b.div(b.mul(b.perRow(b.in[1]), b.in[4]), b.in[6])), b.in[7], b.in[7].DType, 0)
-	}, slow)
+	}, slow+" An int8 result is refused, as ONNX's tests wrap it around and ONNX Runtime saturates it.")
 	define("QLinearConv", 8, 9, func(b *builder) value {
 		sums := b.cast(b.addBias(b.integerConvolution(b.in[0], b.in[2], b.in[3], b.in[5]), b.input(8)), tensor.Float32)
 		scaled := b.perAxis("elementwise_mul", sums, b.div(b.mul(b.in[1], b.in[4]), b.in[6]), 1)

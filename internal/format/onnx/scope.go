@@ -129,6 +129,7 @@ func (s *scope) lower() {
 }
 
 // declared returns the type and shape in a ValueInfoProto, and lists a type that Thole lacks.
+// Callers hold bfloat16 as its bits, so it cannot pass for float32 at the model's boundary.
 func (s *scope) declared(info []byte) (dtype tensor.DType, shape tensor.Shape) {
 	for f := range s.Fields(s.Find(info, infoType).Bytes) {
 		const denotation = 6
@@ -139,7 +140,7 @@ func (s *scope) declared(info []byte) (dtype tensor.DType, shape tensor.Shape) {
 			continue
 		}
 		e := element(s.Find(f.Bytes, typeElement).Int32())
-		if dtype = e.dtype(); dtype == 0 && e != 0 {
+		if dtype = e.dtype(); dtype == 0 && e != 0 || e == bfloat16Element && s.outer == nil {
 			s.list("type " + e.String())
 		}
 		if dims := s.Find(f.Bytes, typeShape); dims.Number != 0 {
