@@ -82,7 +82,7 @@ agreement: test-models $(VENVS)/onnx/installed
 # Compares `thole ocr` with PaddleOCR's pipeline on photos and rendered pages. It needs the font fonts-wqy-microhei.
 ocr-check: $(VENVS)/paddle3/installed
 	$(GO) build -o build/bin/ ./cmd/thole
-	$(PADDLE3) -m scripts.ocr build/bin/thole
+	$(PADDLE3) -m scripts.ocr build/bin/thole $(ARGS)
 
 # Runs ONNX's own node tests through `thole run`. ARGS are flags for that, such as --no-passes.
 onnx-check: $(VENVS)/onnx/installed

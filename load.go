@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/engine"
 	"github.com/tholepin/thole/internal/format"
 	_ "github.com/tholepin/thole/internal/format/readers" // registers the readers
@@ -50,7 +51,7 @@ func load(source format.Source, options []Option) (_ *Model, err error) {
 	if err != nil {
 		return nil, err
 	}
-	model.format = string(g.Format)
+	model.origin = access.Origin{Format: string(g.Format), Operators: g.Operators, WeightBytes: g.WeightBytes}
 	program, err := op.Bind(g.Main)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ type Model struct {
 	metadata        map[string]string
 	kernels         *kernel.Table
 	threads         int
-	format          string
+	origin          access.Origin
 	// slab has weights that the engine points to. Nothing that a caller gets may point into it.
 	slab memory.Slab
 
@@ -36,7 +36,7 @@ type Model struct {
 	drained chan struct{} // made by Close, and closed when nothing runs
 }
 
-func init() { access.Format = func(m any) string { return m.(*Model).format } }
+func init() { access.OriginOf = func(m any) access.Origin { return m.(*Model).origin } }
 
 // Inputs describes the model's inputs, in the order of the file.
 func (m *Model) Inputs() []TensorInfo { return cloneInfos(m.inputs) }

@@ -2,18 +2,23 @@ package ocr
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log"
 	"math"
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
+	"github.com/tholepin/thole/internal/pipeline/catalog"
 	"github.com/tholepin/thole/vision"
 )
 
-// The models that a [Config] stands for if it gives none. They read Chinese, English and Japanese.
+// PP-OCRv5 mobile, which reads Chinese, English and Japanese. These complete a [Config] that gives a Det,
+// a Rec or a dictionary, and no Size or Lang. One that gives none of them gets PP-OCRv6 small, and these
+// only if that cannot be fetched.
 const (
-	DefaultDet = "hf:PaddlePaddle/PP-OCRv5_mobile_det"
-	DefaultRec = "hf:PaddlePaddle/PP-OCRv5_mobile_rec"
+	DefaultDet = catalog.V5Det
+	DefaultRec = catalog.V5Rec
 )
 
 var (
@@ -27,23 +32,28 @@ var (
 type Source = vision.Source
 
 // Config describes a [Reader]. A field that is zero takes its value from the model's inference.yml,
-// and failing that has the default that is given here. For a threshold or a ratio of zero, give a
-// negative number.
+// and failing that has the default that is given here, or for PP-OCRv6 in ONNX the one in docs/ocr.md.
+// For a threshold or a ratio of zero, give a negative number.
 type Config struct {
-	// Det finds lines and Rec reads them. The defaults are [DefaultDet] and [DefaultRec].
+	// Det finds lines and Rec reads them. The defaults are PP-OCRv6 small, but see [DefaultDet].
 	Det, Rec Source
+	// Size chooses PP-OCRv6 "tiny", "small" or "medium" for those of Det and Rec that are not given.
+	Size string
+	// Lang, in place of Rec, chooses the models by one of PaddleOCR's codes, such as "en" or "korean".
+	// Only the languages that PP-OCRv6 reads have a Size.
+	Lang string
 	// Cls, if given, tells which lines are upside down.
 	Cls Source
 	// NoDetect takes each picture to be one line that is already cut out. It needs no Det.
 	NoDetect bool
 
 	// Dict is a file with the recogniser's characters, one a line. The default is the list in its
-	// inference.yml, or else a dict.txt beside it.
+	// inference.yml, or else that in its ONNX metadata, or else a dict.txt beside it.
 	Dict string
 	// Characters are the entries of such a file, in its place.
 	Characters []string
 	// NoSpace admits a recogniser that was trained without use_space_char, and so has a class less
-	// than its dictionary implies. It is not needed for the list in an inference.yml.
+	// than its dictionary implies. It is not needed for the list in an inference.yml or in metadata.
 	NoSpace bool
 
 	// MaxSide shrinks the detector's copy of a picture until its long side has at most this many
@@ -69,6 +79,9 @@ type Config struct {
 
 	// Hub says how models that are given by name are downloaded.
 	Hub hub.Options
+	// Notify is told if New makes do with older models, or those for Lang have a known gap. The default
+	// writes to the standard logger.
+	Notify func(message string)
 	// Threads caps the threads that one picture uses. The default is every idle core. A
 	// [Source.Model] keeps the cap that it was loaded with, for each line.
 	Threads int
@@ -131,9 +144,20 @@ func setting(values ...float64) float64 { return max(cmp.Or(values...), 0) }
 
 func given(source Source) bool { return source.Path != "" || source.FS != nil || source.Model != nil }
 
-func orNamed(source Source, name string) Source {
-	if given(source) {
-		return source
+// complete sets the models that are needed and not given to the folders of published ones.
+func (c *Config) complete(ctx context.Context) error {
+	choice, err := catalog.Choose(catalog.Request{
+		Size: c.Size, Lang: c.Lang, NoDetect: c.NoDetect,
+		HasDet: given(c.Det), HasRec: given(c.Rec), HasDict: c.Dict != "" || len(c.Characters) > 0,
+	})
+	if err != nil {
+		return badSetting("%v", err)
 	}
-	return Source{Path: name}
+	fetcher := catalog.Fetcher{Pull: hub.Pull, Options: c.Hub, Notify: c.Notify}
+	if c.Notify == nil {
+		fetcher.Notify = func(message string) { log.Print("ocr: ", message) }
+	}
+	folders, err := fetcher.Fetch(ctx, choice)
+	c.Det.Path, c.Rec.Path = cmp.Or(c.Det.Path, folders.Det), cmp.Or(c.Rec.Path, folders.Rec)
+	return err
 }

@@ -27,11 +27,12 @@ func newDetector(ctx context.Context, n *network, config *Config) (*detector, er
 		return nil, n.unsuitable("has the score_mode slow, which is not supported: change it to fast in %s", n.Config)
 	}
 	n.normalizeBy(recipe.ImageNet(), recipe.BGR)
-	det := &detector{n, newSizing(config, n.Recipe.DetResize), textbox.Settings{
-		Threshold:     setting(config.Threshold, db.Thresh, 0.3),
-		BoxThreshold:  setting(config.BoxThreshold, db.BoxThresh, 0.6),
-		UnclipRatio:   setting(config.UnclipRatio, db.UnclipRatio, 1.5),
-		MaxCandidates: cmp.Or(db.MaxCandidates, 1000),
+	defaults := defaultsOfDetector(n)
+	det := &detector{n, newSizing(config, n.Recipe.DetResize, defaults.maxSide), textbox.Settings{
+		Threshold:     setting(config.Threshold, db.Thresh, defaults.db.Thresh),
+		BoxThreshold:  setting(config.BoxThreshold, db.BoxThresh, defaults.db.BoxThresh),
+		UnclipRatio:   setting(config.UnclipRatio, db.UnclipRatio, defaults.db.UnclipRatio),
+		MaxCandidates: cmp.Or(db.MaxCandidates, defaults.db.MaxCandidates),
 		Dilate:        config.Dilate || db.Dilate,
 	}}
 	trial := image.Pt(stride, stride)

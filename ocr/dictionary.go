@@ -20,6 +20,7 @@ type dictionary struct {
 
 func findDictionary(n *network, config *Config) (dict dictionary, err error) {
 	dict.spaceless = config.NoSpace
+	embedded := n.Model.Metadata()["character"]
 	switch {
 	case len(config.Characters) > 0:
 		dict.name, dict.entries = "the dictionary", config.Characters
@@ -28,6 +29,11 @@ func findDictionary(n *network, config *Config) (dict dictionary, err error) {
 		dict.entries, err = modeldir.ReadFile(config.Dict, textfile.ReadLines)
 	case len(n.Recipe.Characters) > 0: // It was exported with the model, and does not say whether that has a space.
 		dict = dictionary{"the character_dict of " + n.Config, n.Recipe.Characters, true}
+	case embedded != "": // So was this.
+		dict.name, dict.spaceless = "the list in its metadata", true
+		if dict.entries, err = textfile.ReadLines(strings.NewReader(embedded)); err != nil {
+			err = n.unsuitable("has a bad list of characters in its metadata: %w", err)
+		}
 	default:
 		var path string
 		path, err = n.ReadFirst([]string{"dict.txt"}, func(file io.Reader) (err error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/tholepin/thole/ocr"
 )
 
-// The models here are toys that know only digits. With an empty Config, New downloads PP-OCRv5.
+// The models here are toys that know only digits. With an empty Config, New downloads PP-OCRv6.
 func Example() {
 	ctx := context.Background()
 	reader, err := ocr.New(ctx, ocr.Config{Det: ocr.Source{Path: "testdata/det"}, Rec: ocr.Source{Path: "testdata/rec"}})

@@ -207,7 +207,7 @@ func TestBadSettings(t *testing.T) {
 	}
 }
 
-func TestDefaultModelsAreDownloaded(t *testing.T) {
+func TestV5IsDownloadedFromAHubThatLacksV6(t *testing.T) {
 	server := hubtest.Start(t)
 	server.Commit(strings.TrimPrefix(DefaultDet, "hf:"), "main", hubtest.Folder(t, "testdata/det"))
 	server.Commit(strings.TrimPrefix(DefaultRec, "hf:"), "main", hubtest.Folder(t, "testdata/rec"))

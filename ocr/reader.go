@@ -52,6 +52,9 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
+	if err := config.complete(ctx); err != nil {
+		return nil, err
+	}
 	r := &Reader{minScore: float32(setting(config.MinScore, defaultMinScore)), maxPixels: config.MaxPixels}
 	r.gate = pipeline.NewGate(workers.Size(), (*workspace).settle)
 	r.triesCrops = config.Threshold == 0 && config.BoxThreshold == 0
@@ -75,7 +78,7 @@ func (r *Reader) load(ctx context.Context, config *Config) error {
 		return newNetwork(dir, source.Path, job, threads)
 	}
 	if !config.NoDetect {
-		n, err := open(orNamed(config.Det, DefaultDet), detecting, r.threads)
+		n, err := open(config.Det, detecting, r.threads)
 		if err != nil {
 			return err
 		}
@@ -94,7 +97,7 @@ func (r *Reader) load(ctx context.Context, config *Config) error {
 			return err
 		}
 	}
-	n, err := open(orNamed(config.Rec, DefaultRec), recognizing, lineThreads)
+	n, err := open(config.Rec, recognizing, lineThreads)
 	if err != nil {
 		return err
 	}

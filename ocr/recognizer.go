@@ -18,8 +18,8 @@ import (
 
 const (
 	// PaddleOCR pads a line to the first width, and squeezes it to the second.
-	narrowestCanvas = 320
-	widestCanvas    = 3200
+	usualCanvas  = 320
+	widestCanvas = 3200
 	// The heights that recognisers take: those with an LSTM, up to PP-OCRv2, and the later ones.
 	recurrentHeight = 32
 	attentiveHeight = 48
@@ -28,9 +28,11 @@ const (
 // recognizer reads a line of text with a CTC model.
 type recognizer struct {
 	*network
-	kernels        *kernel.Table
-	alphabet       alphabet
-	height, narrow int
+	kernels  *kernel.Table
+	alphabet alphabet
+	// height and trained are those of the canvas that the model was trained on.
+	height, trained int
+	padding         padding
 	// The model gives (width+slack)/stride steps. The slack comes of how its layers round, and is
 	// learnt from its answers. A wrong guess costs only the memory of a new output.
 	stride int
@@ -43,7 +45,7 @@ func newRecognizer(ctx context.Context, n *network, config *Config) (*recognizer
 		return nil, err
 	}
 	n.normalizeBy(recipe.Centred(), recipe.BGR)
-	r := &recognizer{network: n, narrow: min(cmp.Or(n.Recipe.LineSize.Width, narrowestCanvas), widestCanvas)}
+	r := &recognizer{network: n, trained: min(cmp.Or(n.Recipe.LineSize.Width, usualCanvas), widestCanvas)}
 	if r.kernels, err = kernel.Choose(n.Model.Backend()); err != nil {
 		return nil, err
 	}
@@ -51,6 +53,7 @@ func newRecognizer(ctx context.Context, n *network, config *Config) (*recognizer
 	if err != nil {
 		return nil, err
 	}
+	r.padding = paddingOf(n, classes, r.trained)
 	if r.alphabet = dict.alphabet(classes); r.alphabet.classes == nil {
 		hint := ""
 		if dict.spaceless = true; dict.alphabet(classes).classes != nil {
@@ -78,9 +81,9 @@ func (r *recognizer) measure(ctx context.Context, config *Config) (classes int, 
 		heights = []int{attentiveHeight, recurrentHeight}
 	}
 	for _, r.height = range heights {
-		shape, _, err := r.run(ctx, new(workspace), raster.New(1, 1), image.Pt(1, r.height), r.narrow)
+		shape, _, err := r.run(ctx, new(workspace), raster.New(1, 1), image.Pt(1, r.height), r.trained)
 		if err == nil {
-			r.stride = max((r.narrow+shape[1]/2)/shape[1], 1)
+			r.stride = max((r.trained+shape[1]/2)/shape[1], 1)
 			return shape[2], nil
 		}
 		first = cmp.Or(first, err)
@@ -90,7 +93,7 @@ func (r *recognizer) measure(ctx context.Context, config *Config) (classes int, 
 
 // recurrent reports whether the model has an LSTM and runs at that kind's height.
 func (r *recognizer) recurrent(ctx context.Context) bool {
-	input, err := tensor.Zeros(tensor.Float32, 1, raster.Channels, recurrentHeight, r.narrow)
+	input, err := tensor.Zeros(tensor.Float32, 1, raster.Channels, recurrentHeight, r.trained)
 	if err != nil {
 		return false
 	}
@@ -131,7 +134,7 @@ func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (
 
 // scan adds the steps for a crop that fits the canvas to the workspace's, and returns the columns in a step.
 func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB) (pitch float64, err error) {
-	canvas := max(r.narrow, int(min(scaledWidth(crop, r.height), widestCanvas)))
+	canvas := r.padding.canvas(int(min(scaledWidth(crop, r.height), widestCanvas)))
 	width := lineWidth(crop, r.height, canvas)
 	classes, guess := len(r.alphabet.classes), max(canvas+int(r.slack.Load()), 0)/r.stride
 	shape, scores, err := r.run(ctx, w, crop, image.Pt(width, r.height), canvas, 1, guess, classes)

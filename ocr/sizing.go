@@ -11,10 +11,8 @@ import (
 const (
 	// stride is what the sides of a detector's input are multiples of.
 	stride = 32
-	// defaultMaxSide and ceilingSide are PaddleOCR's limits on the long side: the usual one, and the
-	// one that holds when the limit is on the short side.
-	defaultMaxSide = 960
-	ceilingSide    = 4000
+	// ceilingSide is PaddleOCR's limit on the long side where the usual limit is on the short one.
+	ceilingSide = 4000
 	// longAspect is the elongation above which a picture is a strip or a scroll. Shrinking its long
 	// side to the limit would leave nothing to read.
 	longAspect = 4
@@ -33,7 +31,7 @@ type sizing struct {
 	fixed image.Point
 }
 
-func newSizing(config *Config, resize recipe.DetResize) sizing {
+func newSizing(config *Config, resize recipe.DetResize, defaultMaxSide int) sizing {
 	ceiling := min(cmp.Or(resize.MaxSide, ceilingSide), greatestSide)
 	limit := min(cmp.Or(resize.Limit, defaultMaxSide), ceiling)
 	switch {

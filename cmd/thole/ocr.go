@@ -1,14 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tholepin/thole/hub"
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/picture/overlay"
+	"github.com/tholepin/thole/internal/pipeline/catalog"
 	"github.com/tholepin/thole/internal/record"
 	"github.com/tholepin/thole/ocr"
 )
@@ -25,27 +29,32 @@ func ocrCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ocr PATH...",
 		Short: "Read the text in pictures",
-		Long: `OCR prints the lines of text in pictures, in reading order. Without --det and --rec it downloads
-PP-OCRv5's mobile models, once. Flags override the inference.yml beside a model.
+		Long: `OCR prints the lines of text in pictures, in reading order. It downloads PP-OCRv6 small, once, or the
+models that --size and --lang choose. Without those two, a lone --det, --rec or --dict is completed
+with PP-OCRv5 mobile. Flags override the inference.yml beside a model.
 
-PATH is a picture, a folder, or - for paths on standard input.`,
-		Example: "  thole ocr photo.jpg\n  thole ocr --det models/det --rec models/rec -o pages.jsonl scans",
-		RunE:    work(f.run),
+MODEL is a folder, an ONNX file or an hf: name. PATH is a picture, a folder, or - for paths on
+standard input.`,
+		Example: "  thole ocr photo.jpg\n  thole ocr --size tiny receipts\n  thole ocr --lang korean sign.jpg\n" +
+			"  thole ocr --det det.onnx --rec rec.onnx -o pages.jsonl scans",
+		RunE: work(f.run),
 	}
 	f.images.register(command)
 	flags, c := command.Flags(), &f.config
 	f.loader.register(flags)
-	flags.StringVar(&c.Det.Path, "det", ocr.DefaultDet, "find lines with the detector `MODEL`")
+	flags.StringVar(&c.Size, "size", "", "take PP-OCRv6 in the size `NAME`: tiny, small or medium (default: small)")
+	flags.StringVar(&c.Lang, "lang", "", "take the models for PaddleOCR's language `CODE`, such as en, japan, korean, ru or ar")
+	flags.StringVar(&c.Det.Path, "det", "", "find lines with the detector `MODEL`")
 	flags.StringVar(&c.Cls.Path, "cls", "", "turn lines that are upside down, with the orientation classifier `MODEL`")
-	flags.StringVar(&c.Rec.Path, "rec", ocr.DefaultRec, "read lines with the recogniser `MODEL`")
-	flags.StringVar(&c.Dict, "dict", "", "take the recogniser's characters from `FILE` (default: its config's, or its dict.txt)")
+	flags.StringVar(&c.Rec.Path, "rec", "", "read lines with the recogniser `MODEL`")
+	flags.StringVar(&c.Dict, "dict", "", "take the recogniser's characters from `FILE` (default: its config's, its metadata's or its dict.txt)")
 	flags.BoolVar(&c.NoSpace, "no-space", false, "the recogniser was trained without use_space_char, so its last class is the dictionary's last entry")
 	flags.BoolVar(&c.NoDetect, "no-detect", false, "take each picture to be one line that is already cut out")
-	flags.IntVar(&c.MaxSide, "max-side", 0, "detect in a copy whose long side is at most `N`; raise it for small print (default: the config's, or 960)")
+	flags.IntVar(&c.MaxSide, "max-side", 0, "detect in a copy whose long side is at most `N`; raise it for small print (default: the config's, or 1600 for PP-OCRv6, or 960)")
 	flags.IntVar(&c.MinSide, "min-side", 0, "enlarge that copy until its short side is `N`")
-	flags.Float64Var(&c.Threshold, "threshold", 0, "take a pixel for text above the probability `X` (default: the config's, or 0.3)")
-	flags.Float64Var(&c.BoxThreshold, "box-threshold", 0, "keep boxes whose mean probability is at least `X` (default: the config's, or 0.6)")
-	flags.Float64Var(&c.UnclipRatio, "unclip-ratio", 0, "grow boxes around their text by the ratio `X` (default: the config's, or 1.5)")
+	flags.Float64Var(&c.Threshold, "threshold", 0, "take a pixel for text above the probability `X` (default: the config's, or 0.2 for PP-OCRv6, or 0.3)")
+	flags.Float64Var(&c.BoxThreshold, "box-threshold", 0, "keep boxes whose mean probability is at least `X` (default: the config's, or PP-OCRv6's own, or 0.6)")
+	flags.Float64Var(&c.UnclipRatio, "unclip-ratio", 0, "grow boxes around their text by the ratio `X` (default: the config's, or 1.4 for PP-OCRv6, or 1.5)")
 	flags.BoolVar(&c.Dilate, "dilate", false, "widen the detected text by a pixel")
 	flags.IntVar(&c.LineHeight, "line-height", 0, "give the recogniser lines `N` pixels high (default: its config's, or its graph's)")
 	flags.Float64Var(&c.MinScore, "min-score", 0, "report only lines that score at least `X` (default: 0.5)")
@@ -80,13 +89,13 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 // resolve returns the config that the flags stand for, with each model in a local folder.
 func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 	c = f.config
-	if c.Det.Path == "" || c.Rec.Path == "" { // An unset variable in a script should not start a download.
-		return c, usageErrorf("--det and --rec cannot be empty")
+	for name, value := range map[string]string{"det": c.Det.Path, "rec": c.Rec.Path, "size": c.Size, "lang": c.Lang} {
+		if value == "" && command.Flags().Changed(name) { // An unset variable in a script should not start a download.
+			return c, usageErrorf("--%s cannot be empty", name)
+		}
 	}
-	if c.NoDetect && command.Flags().Changed("det") {
+	if c.NoDetect && c.Det.Path != "" {
 		return c, usageErrorf("--no-detect needs no --det")
-	} else if c.NoDetect {
-		c.Det.Path = ""
 	}
 	for name, value := range map[string]*float64{
 		"threshold": &c.Threshold, "box-threshold": &c.BoxThreshold, "unclip-ratio": &c.UnclipRatio, "min-score": &c.MinScore,
@@ -98,12 +107,59 @@ func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 	if c.Options, err = f.loader.apply(); err != nil {
 		return c, err
 	}
+	choice, err := catalog.Choose(catalog.Request{
+		Size: c.Size, Lang: c.Lang, NoDetect: c.NoDetect,
+		HasDet: c.Det.Path != "", HasRec: c.Rec.Path != "", HasDict: c.Dict != "",
+	})
+	if err != nil {
+		return c, usageError{err}
+	}
 	for _, source := range []*ocr.Source{&c.Det, &c.Cls, &c.Rec} {
 		if source.Path, err = locate(command, source.Path); err != nil {
 			return c, err
 		}
 	}
-	return c, nil
+	folders, err := f.fetch(command, choice)
+	c.Det.Path, c.Rec.Path = cmp.Or(c.Det.Path, folders.Det), cmp.Or(c.Rec.Path, folders.Rec)
+	c.Size, c.Lang = "", ""
+	return c, err
+}
+
+// fetch returns the folders of the chosen models, or of the former defaults for an output that they began.
+func (f *ocrFlags) fetch(command *cobra.Command, choice catalog.Choice) (catalog.Pair, error) {
+	ctx, fetcher := command.Context(), catalog.Fetcher{
+		Pull: func(ctx context.Context, name string, options hub.Options) (string, error) {
+			return downloadWithin(ctx, command, name, options)
+		},
+		Notify: func(message string) { command.PrintErrln("thole:", escape(message)) },
+	}
+	if !f.images.resume || choice.Former == (catalog.Pair{}) || !batch.Began(f.images.output, nil) {
+		return fetcher.Fetch(ctx, choice)
+	}
+	// The state has the hashes of the models, and not their names.
+	var failure error
+	for _, get := range []func(context.Context, catalog.Pair) (catalog.Pair, error){fetcher.Cached, fetcher.Get} {
+		failure = nil
+		for _, names := range []catalog.Pair{choice.Pair, choice.Former} {
+			folders, err := get(ctx, names)
+			failure = cmp.Or(failure, err)
+			if err != nil || !batch.Began(f.images.output, modelSettings(folders)) {
+				continue
+			}
+			if names == choice.Former {
+				fetcher.Notify("using the older PP-OCRv5 mobile, with which the output was begun")
+			}
+			return folders, nil
+		}
+	}
+	if failure != nil {
+		return catalog.Pair{}, fmt.Errorf("cannot resume %s: it was begun with other models than the defaults that can be had: %w", f.images.output, failure)
+	}
+	return fetcher.Cached(ctx, choice.Pair) // The batch will say what differs.
+}
+
+func modelSettings(folders catalog.Pair) batch.Settings {
+	return batch.Settings{"--det": batch.Model(folders.Det), "--rec": batch.Model(folders.Rec)}
 }
 
 func (f *ocrFlags) read(ctx context.Context, reader *ocr.Reader, page batch.Page) (result batch.Result, err error) {

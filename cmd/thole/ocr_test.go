@@ -41,13 +41,65 @@ func TestOCRWithLocalModelsNeedsNoHub(t *testing.T) {
 	assert.Equal(t, "2718\n\n"+numbersText, recognized(t, toyOCRArgs(toyOCR+"pages.tiff")...))
 }
 
-func TestOCRDownloadsItsDefaults(t *testing.T) {
+func TestOCRMakesDoWithAHubThatHasOnlyV5(t *testing.T) {
 	server := hubtest.Start(t)
 	server.Commit(strings.TrimPrefix(ocr.DefaultRec, "hf:"), "main", hubtest.Folder(t, toyOCR+"rec"))
 	recognized(t, "ocr", "--no-detect", toyNumbers)
 	fail(t, exitFailure, ocr.DefaultDet, "ocr", toyNumbers)
 	server.Commit(strings.TrimPrefix(ocr.DefaultDet, "hf:"), "main", hubtest.Folder(t, toyOCR+"det"))
 	assert.Equal(t, numbersText, recognized(t, "ocr", toyNumbers))
+}
+
+// publishToys puts the toy models on the hub, with a dictionary that shows which recogniser has read.
+func publishToys(t *testing.T, server *hubtest.Server, det, rec, digits string) {
+	server.Commit("PaddlePaddle/"+det, "main", hubtest.Folder(t, toyOCR+"det"))
+	files := hubtest.Folder(t, toyOCR+"rec")
+	files["dict.txt"] = strings.Join(strings.Split(digits, ""), "\n")
+	server.Commit("PaddlePaddle/"+rec, "main", files)
+}
+
+func TestOCRChoosesBySizeAndLanguage(t *testing.T) {
+	server := hubtest.Start(t)
+	publishToys(t, server, "PP-OCRv6_tiny_det_onnx", "PP-OCRv6_tiny_rec_onnx", "abcdefghij")
+	publishToys(t, server, "PP-OCRv5_server_det", "el_PP-OCRv5_mobile_rec", "αβγδεζηθικ")
+	assert.Contains(t, recognized(t, "ocr", "--size", "tiny", toyNumbers), "chbi\n")
+	assert.Contains(t, recognized(t, "ocr", "--lang", "el", toyNumbers), "γθβι\n")
+	assert.Contains(t, invokeIn(t.Context(), "ocr", "--size", "tiny", "--lang", "vi", toyNumbers).stderr, "tone marks")
+	fail(t, exitUsage, "no kana", "ocr", "--size", "tiny", "--lang", "japan", toyNumbers)
+	fail(t, exitUsage, "--lang cannot be empty", "ocr", "--lang", "", toyNumbers)
+}
+
+func TestOCRResumesWithTheDefaultsThatBegan(t *testing.T) {
+	server, folder := hubtest.Start(t), t.TempDir()
+	run := func(output string, pictures ...string) (records, said string) {
+		output = filepath.Join(folder, output)
+		got := invokeIn(t.Context(), append([]string{"ocr", "--resume", "-o", output}, pictures...)...)
+		require.Zero(t, got.status, got.stderr)
+		content, err := os.ReadFile(output)
+		require.NoError(t, err)
+		return string(content), got.stderr
+	}
+	publishToys(t, server, "PP-OCRv5_mobile_det", "PP-OCRv5_mobile_rec", "0123456789")
+	_, said := run("old", toyNumbers)
+	assert.Contains(t, said, "using the older PP-OCRv5 mobile, since")
+	publishToys(t, server, "PP-OCRv6_small_det_onnx", "PP-OCRv6_small_rec_onnx", "abcdefghij")
+	run("new", toyNumbers)
+
+	pictures := []string{toyNumbers}
+	for _, cache := range []string{server.Cache, t.TempDir()} {
+		t.Setenv("THOLE_CACHE", cache)
+		pictures = append(pictures, toyNumbers)
+		records, said := run("old", pictures...)
+		assert.Equal(t, len(pictures), strings.Count(records, `"2718"`))
+		assert.Contains(t, said, "with which the output was begun")
+		records, said = run("new", pictures...)
+		assert.Equal(t, len(pictures), strings.Count(records, `"chbi"`))
+		assert.NotContains(t, said, "PP-OCRv5")
+	}
+
+	other := filepath.Join(folder, "other")
+	recognized(t, toyOCRArgs("-o", other, toyNumbers)...)
+	fail(t, exitFailure, "--rec was", "ocr", "--resume", "-o", other, toyNumbers)
 }
 
 func TestOCRRecords(t *testing.T) {

@@ -33,20 +33,42 @@ func (s state) save(output string) error {
 	})
 }
 
-// check returns why the output cannot be continued with these settings, or nil.
-func (s state) check(output string) error {
+// Began reports whether an output has a state to resume, with these among its settings.
+func Began(output string, some Settings) bool {
+	saved, err := readState(followLinks(output))
+	if err != nil {
+		return false
+	}
+	encoded, err := some.encode()
+	for name, value := range encoded {
+		if settingText(saved.Settings[name]) != settingText(value) {
+			return false
+		}
+	}
+	return err == nil
+}
+
+func readState(output string) (saved state, err error) {
 	path := output + stateSuffix
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return saved, err
 	}
-	var saved state
 	err = json.Unmarshal(text, &saved) // It reads the version even if a later format has other types.
 	switch {
 	case saved.Version > formatVersion:
-		return fmt.Errorf("it has format version %d, and this release of Thole knows only up to %d", saved.Version, formatVersion)
+		return saved, fmt.Errorf("it has format version %d, and this release of Thole knows only up to %d", saved.Version, formatVersion)
 	case err != nil || saved.Version < 1:
-		return &fs.PathError{Op: "read", Path: path, Err: errors.New("damaged, or not a state file")}
+		return saved, &fs.PathError{Op: "read", Path: path, Err: errors.New("damaged, or not a state file")}
+	}
+	return saved, nil
+}
+
+// check returns why the output cannot be continued with these settings, or nil.
+func (s state) check(output string) error {
+	saved, err := readState(output)
+	if err != nil {
+		return err
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Settings)), maps.Keys(saved.Settings))
 	slices.Sort(names)

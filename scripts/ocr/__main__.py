@@ -1,54 +1,58 @@
-"""Compares `thole ocr` with the reference, using PP-OCRv4, on the shared photos and the rendered pages."""
+"""Compares `thole ocr` with the reference, on the shared photos and the rendered pages."""
 
 import argparse
-import json
-import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
-from scripts.ocr.common import BUILD, PHOTO_FILES, SETTINGS, Line, Models, v4_models
-from scripts.ocr.pages import pages
+from scripts.ocr.common import BUILD, PHOTO_FILES, Line, run_thole, v4_models, v6_models
+from scripts.ocr.pages import pages, receipts, tables
 from scripts.ocr.reference import Reference
 from scripts.ocr.score import MAX_EXTRA_ERRORS, MIN_IOU, MIN_MATCHED, Agreement, error_rate
 
+PAIRS = ["v4", "tiny", "small"]
 
-def run_thole(program: Path, models: Models, files: list[Path]) -> dict[Path, list[Line]]:
-    flags = [f"--{name}={value}" for name, value in {"det": models.det, "rec": models.rec, **SETTINGS}.items()]
-    result = subprocess.run([program, "ocr", "--json", *flags, *files], stdout=subprocess.PIPE, check=False)
-    if result.returncode:
-        sys.exit(f"{program} failed")
-    return {Path(record["file"]): record["lines"] for record in map(json.loads, result.stdout.splitlines())}
+
+def check(program: Path, pair: str, most: int | None, differences: list[str]) -> bool:
+    models = v4_models() if pair == "v4" else v6_models(pair)
+    settings = models.settings if pair == "v4" else {}  # Thole must find those of PP-OCRv6 itself.
+    reference, passed = Reference(models), True
+    photos: dict[Path, list[Line]] = {path: [] for path in PHOTO_FILES}
+    for title, every in ("photos", photos), ("pages of prose", pages()), ("receipts", receipts()), ("tables", tables()):
+        truth = dict(islice(every.items(), most))
+        got = run_thole(program, models, settings, list(truth))
+        want = {path: reference.read(path) for path in truth}
+        found = Agreement()
+        for path in truth:
+            found.add(f"{pair} {path.parent.name}/{path.name}", got[path], want[path])
+        print(
+            f"{pair}, {len(truth)} {title}: {found.matched} of {found.boxes} boxes match at IoU {MIN_IOU};"
+            f" {found.same_box} have the same corners, and {found.same_text} the same text"
+        )
+        passed &= found.share >= MIN_MATCHED
+        differences += found.differences
+        if any(truth.values()):
+            ours, theirs = (error_rate([(side[path], lines) for path, lines in truth.items()]) for side in (got, want))
+            print(f"  character error rate: Thole {ours:.3%}, the reference {theirs:.3%}", flush=True)
+            passed &= ours <= theirs + MAX_EXTRA_ERRORS
+    return passed
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts.ocr", description=__doc__)
     parser.add_argument("thole", type=Path, help="the program")
-    program = parser.parse_args().thole
-    models, truth = v4_models(), pages()
-    files = [*PHOTO_FILES, *truth]
-    got = run_thole(program, models, files)
-    reference = Reference(models)
-    want = {path: reference.read(path) for path in files}
-
-    passed, differences = True, []
-    for title, group in ("photos", PHOTO_FILES), ("rendered pages", list(truth)):
-        found = Agreement()
-        for path in group:
-            found.add(path.name, got[path], want[path])
-        print(
-            f"{len(group)} {title}: {found.matched} of {found.boxes} boxes match at IoU {MIN_IOU} ({found.share:.2%});"
-            f" {found.same_box} have the same corners, and {found.same_text} the same text"
-        )
-        passed &= found.share >= MIN_MATCHED
-        differences += found.differences
-    ours, theirs = (error_rate([(side[path], lines) for path, lines in truth.items()]) for side in (got, want))
-    print(f"Character error rate on the rendered pages: Thole {ours:.3%}, the reference {theirs:.3%}")
+    parser.add_argument("--models", nargs="+", choices=PAIRS, default=PAIRS, help="PP-OCRv4, or a size of PP-OCRv6")
+    parser.add_argument("--pages", type=int, help="the most pages of each kind")
+    args = parser.parse_args()
+    differences: list[str] = []
+    failed = [pair for pair in args.models if not check(args.thole, pair, args.pages, differences)]
 
     report = BUILD / "differences.txt"
     report.write_text("".join(f"{line}\n" for line in differences))
     print(f"{len(differences)} differences are listed in {report}")
-    if not passed or ours > theirs + MAX_EXTRA_ERRORS:
-        sys.exit(f"failed: {MIN_MATCHED:.0%} must match, with at most {MAX_EXTRA_ERRORS:.1%} more characters wrong")
+    if failed:
+        bars = f"{MIN_MATCHED:.0%} must match, with at most {MAX_EXTRA_ERRORS:.1%} more characters wrong"
+        sys.exit(f"{', '.join(failed)} failed: {bars}")
 
 
 if __name__ == "__main__":

@@ -77,8 +77,7 @@ class Reference:
 
     def recognise(self, bgr: np.ndarray) -> tuple[str, float]:
         height, aspect = self.models.height, bgr.shape[1] / bgr.shape[0]
-        least, step = self.models.least_width, self.models.width_step
-        canvas = np.zeros((height, math.ceil(max(least, int(height * aspect)) / step) * step, 3), np.float32)
+        canvas = np.zeros((height, self.models.canvas(aspect), 3), np.float32)
         width = min(math.ceil(height * aspect), canvas.shape[1])
         canvas[:, :width] = (cv2.resize(bgr, (width, height)).astype(np.float32) / 255 - 0.5) / 0.5
         steps = infer(self.recogniser, canvas)
@@ -123,7 +122,7 @@ def infer(model: Network, pixels: np.ndarray) -> np.ndarray:
 def text_regions(probability: np.ndarray, models: Models) -> Iterator[np.ndarray]:
     """The post-processing of Differentiable Binarization."""
     mask = (probability > models.settings["threshold"]).astype(np.uint8)
-    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0][:models.max_contours]:
+    for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0][: models.max_contours]:
         box, short_side = rectangle(contour)
         if short_side < MIN_SIDE or mean_inside(probability, box) < models.settings["box-threshold"]:
             continue

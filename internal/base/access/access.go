@@ -5,10 +5,18 @@ package access
 // pass a LoD on even where it no longer fits the rows, so those that index by one check it.
 var WithAnyLoD func(tensor any, lod [][]int) any
 
-// Format returns the Summary.Format of the file that a *thole.Model was loaded from. Package thole sets it.
-var Format func(model any) string
-
 // WithBestClass returns a thole.Option for a model that ends in a product and a softmax. Each row of its output
 // becomes the likeliest class and its probability, and classes is set to the number of classes. Any other model
 // is left as it is. Package thole sets it.
 var WithBestClass func(classes *int) any
+
+// Origin is what a model's file held, before any pass.
+type Origin struct {
+	// These are the fields of graph.Graph.
+	Format      string
+	Operators   map[string]int
+	WeightBytes int64
+}
+
+// OriginOf returns that of a *thole.Model, and is set by package thole.
+var OriginOf func(model any) Origin
