@@ -1,4 +1,4 @@
-// Command ocrworker is Thole's side of the comparison with RapidOCR, whose protocol bench/peers/ocr.py
+// Command ocrworker is Thole's side of the comparisons of OCR, whose protocol bench/peers/ocr.py
 // describes. It is apart from the other worker so that the image libraries do not add to that one's memory.
 package main
 

@@ -27,8 +27,7 @@ def main() -> None:
     engine = OcrEngine(job.model, job.threads, job.settings["batch"], job.settings["max-side"], det_min_side=0)
     reply()
     for line in sys.stdin:
-        files = [Path(path).read_bytes() for path in json.loads(line)["read"]]
-        results = engine.ocr_batch(files) if job.settings.get("pages-at-once") else map(engine.ocr, files)
+        results = [engine.ocr(Path(path).read_bytes()) for path in json.loads(line)["read"]]
         reply(pages=[lines(result, job.settings["min-score"]) for result in results])
 
 

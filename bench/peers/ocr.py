@@ -106,7 +106,7 @@ def jobs(case: suite.Case, peers: list[str], models: Models, assets: Assets) -> 
         shutil.copy(models.rec / "dict.txt", out / models.rec.name)
 
     folders = {"Paddle": models.det.parent, "ONNX": assets.cached("ocr", convert)}
-    streaming = case.mode is suite.Mode.FOLDER
+    streaming = case is suite.OCR_FOLDER
     thole = Job(
         "ocr", [], THREADS, option="stream" if streaming else "", model=str(folders["Paddle"]), settings=SETTINGS
     )

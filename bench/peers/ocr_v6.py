@@ -64,20 +64,14 @@ def jobs(case: suite.Case, peers: list[str], assets: Assets) -> list[Job]:
     thole = Job("ocr", [], THREADS, model=str(model_folder(case.source, assets)), settings=SETTINGS)
     narrow = NARROW[case.source]
 
-    def rival(engine: str, threads: int = THREADS, **tuning: int) -> Job:
-        named = {name.replace("_", "-"): value for name, value in tuning.items()}
-        option = ", ".join(f"{name} {value}" for name, value in {**named, "threads": threads}.items())
+    def rival(engine: str, **tuning: int) -> Job:
+        option = ", ".join(f"{name} {value}" for name, value in tuning.items())
         model = case.source if engine == FASTER_PADDLE else thole.model  # Its wheel holds the same weights.
-        return replace(thole, engine=engine, threads=threads, model=model, option=option, settings=SETTINGS | named)
+        return replace(thole, engine=engine, model=model, option=option, settings=SETTINGS | tuning)
 
-    tunings = [(1, narrow), (6, narrow), (1, 320)]  # OpenVINO keeps what it compiled for a width, so 320 may win.
-    if case.mode is suite.Mode.FOLDER:
-        found = [replace(thole, option="stream"), rival(FASTER_PADDLE, batch=1, pages_at_once=1)]
-        found += [rival(FASTER_PADDLE, 1, batch=1)]
-        found += [rival("OpenVINO", 1, batch=batch, width=width) for batch, width in tunings]
-    else:
-        found = [thole, *(rival(FASTER_PADDLE, batch=batch) for batch in (1, 6))]
-        found += [rival("OpenVINO", batch=batch, width=width) for batch, width in tunings]
+    found = [thole, rival(FASTER_PADDLE, batch=1), rival(FASTER_PADDLE, batch=6)]
+    # OpenVINO keeps what it has compiled for a width, so RapidOCR's own 320 may win.
+    found += [rival("OpenVINO", batch=batch, width=width) for batch, width in ((1, narrow), (6, narrow), (1, 320))]
     return [job for job in found if job.engine in (THOLE, *peers)]
 
 

@@ -54,7 +54,6 @@ class Mode(Enum):
     WARM = "a call, after others of the same shape"
     STREAM = "the mean call of one pass over the inputs, in a fresh process"
     STARTUP = "the load and the first call, less a warm call, in a fresh process"
-    FOLDER = "the mean page, with several at once"
     PROCESS = "a process that reads one page, from its start to its exit"
 
 
@@ -128,7 +127,7 @@ MODELS = [
 REDUCED = [((64, 1000), -1), ((640, 6625), -1), ((8, 12, 128, 128), -1), ((1, 21, 128, 128), 1)]
 
 OCR_PAGE = Case("RapidOCR: one page at a time", (), OCR, kind="ocr")
-OCR_FOLDER = replace(OCR_PAGE, title="RapidOCR: a folder", mode=Mode.FOLDER)
+OCR_FOLDER = replace(OCR_PAGE, title="RapidOCR: a folder")
 
 SIZES = ("tiny", "small")
 PUBLISHED = [
@@ -146,8 +145,7 @@ CONVERSIONS = [
 ]
 V6_PIPELINES = [
     *(
-        Case(f"{title}: {size}, {pages}", (), V6_OCR, size, kind, mode=mode)
-        for title, mode in (("file to text", Mode.WARM), ("folder to text", Mode.FOLDER))
+        Case(f"file to text: {size}, {pages}", (), V6_OCR, size, kind)
         for size in SIZES
         for kind, pages in (("prose", "prose"), ("forms", "receipts and tables"))
     ),
