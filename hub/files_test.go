@@ -13,7 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/testing/hubtest"
+	"github.com/tholepin/thole/tensor"
 )
 
 func TestBadNames(t *testing.T) {
@@ -152,6 +154,17 @@ func TestExternalData(t *testing.T) {
 		_, err = Pull(t.Context(), name, Options{Offline: true})
 		require.ErrorIs(t, err, ErrOffline)
 		assert.Equal(t, want, pulled(t, name, Options{}), "mended")
+
+		loaded, err := thole.Load(dir)
+		require.NoError(t, err)
+		x, err := tensor.New([]float32{0, 10}, 2)
+		require.NoError(t, err)
+		outputs, err := loaded.Run(t.Context(), map[string]*tensor.Tensor{"x": x})
+		require.NoError(t, err)
+		y, err := tensor.Data[float32](outputs[0])
+		require.NoError(t, err)
+		assert.Equal(t, []float32{7, 17}, y)
+		require.NoError(t, loaded.Close())
 	}
 }
 

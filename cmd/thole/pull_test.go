@@ -77,3 +77,26 @@ func TestPullIntoAFolderDestroysNothing(t *testing.T) {
 	fail(t, exitFailure, "notes.txt", "pull", digitsName, "-o", filepath.Join(folder, "notes.txt"))
 	assert.Equal(t, files, hubtest.Folder(t, folder))
 }
+
+func TestCommandsTakeANameWithAPath(t *testing.T) {
+	server, files := hubtest.Start(t), hubtest.Files{}
+	for folder, local := range map[string]string{"digits/": digitsModel, "onnx/": "../../hub/testdata/external"} {
+		for name, content := range hubtest.Folder(t, local) {
+			files[folder+name] = content
+		}
+	}
+	server.Commit("acme/zoo", "v1", files)
+	const name = "hf:acme/zoo/onnx/model.onnx@v1"
+	input := "x=" + saved(t, []float32{0, 10}, 2)
+	for _, args := range [][]string{{"inspect"}, {"run", "-i", input}} {
+		assert.Equal(t, succeed(t, append(args, "../../hub/testdata/external")...), succeed(t, append(args, name)...))
+	}
+	succeed(t, "bench", name, "--runs", "1")
+	folder := t.TempDir()
+	succeed(t, "pull", name, "-o", folder)
+	assert.Equal(t, hubtest.Folder(t, "../../hub/testdata/external"), hubtest.Folder(t, folder))
+
+	classified := invokeIn(t.Context(), "classify", "hf:acme/zoo/digits@v1", example+"/pictures/7.png", "--json")
+	assert.Contains(t, classified.stdout, `"labels":[{"class":7,`, classified.stderr)
+	fail(t, exitFailure, `name one, as in "hf:acme/zoo/digits@v1"`, "inspect", "hf:acme/zoo@v1")
+}
