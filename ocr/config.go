@@ -79,8 +79,8 @@ type Config struct {
 
 	// Hub says how models that are given by name are downloaded.
 	Hub hub.Options
-	// Notify is told if New makes do with older models, or those for Lang have a known gap. The default
-	// writes to the standard logger.
+	// Notify is told if New makes do with older models, if those for Lang have a known gap, or if a
+	// dictionary's file looks wrong. The default writes to the standard logger.
 	Notify func(message string)
 	// Threads caps the threads that one picture uses. The default is every idle core. A
 	// [Source.Model] keeps the cap that it was loaded with, for each line.
@@ -144,6 +144,14 @@ func setting(values ...float64) float64 { return max(cmp.Or(values...), 0) }
 
 func given(source Source) bool { return source.Path != "" || source.FS != nil || source.Model != nil }
 
+func (c *Config) notify(message string) {
+	if c.Notify == nil {
+		log.Print("ocr: ", message)
+		return
+	}
+	c.Notify(message)
+}
+
 // complete sets the models that are needed and not given to the folders of published ones.
 func (c *Config) complete(ctx context.Context) error {
 	choice, err := catalog.Choose(catalog.Request{
@@ -153,10 +161,7 @@ func (c *Config) complete(ctx context.Context) error {
 	if err != nil {
 		return badSetting("%v", err)
 	}
-	fetcher := catalog.Fetcher{Pull: hub.Pull, Options: c.Hub, Notify: c.Notify}
-	if c.Notify == nil {
-		fetcher.Notify = func(message string) { log.Print("ocr: ", message) }
-	}
+	fetcher := catalog.Fetcher{Pull: hub.Pull, Options: c.Hub, Notify: c.notify}
 	folders, err := fetcher.Fetch(ctx, choice)
 	c.Det.Path, c.Rec.Path = cmp.Or(c.Det.Path, folders.Det), cmp.Or(c.Rec.Path, folders.Rec)
 	return err

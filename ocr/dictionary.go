@@ -1,6 +1,7 @@
 package ocr
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ type dictionary struct {
 	// spaceless allows a model that has no class for a space. The count alone cannot tell that from
 	// a dictionary with a line too many, which would shift every character.
 	spaceless bool
+	fromFile  bool
 }
 
 func findDictionary(n *network, config *Config) (dict dictionary, err error) {
@@ -25,16 +27,18 @@ func findDictionary(n *network, config *Config) (dict dictionary, err error) {
 	case len(config.Characters) > 0:
 		dict.name, dict.entries = "the dictionary", config.Characters
 	case config.Dict != "":
+		dict.fromFile = true
 		dict.name = "the dictionary " + config.Dict
 		dict.entries, err = modeldir.ReadFile(config.Dict, textfile.ReadLines)
 	case len(n.Recipe.Characters) > 0: // It was exported with the model, and does not say whether that has a space.
-		dict = dictionary{"the character_dict of " + n.Config, n.Recipe.Characters, true}
+		dict = dictionary{name: "the character_dict of " + n.Config, entries: n.Recipe.Characters, spaceless: true}
 	case embedded != "": // So was this.
 		dict.name, dict.spaceless = "the list in its metadata", true
 		if dict.entries, err = textfile.ReadLines(strings.NewReader(embedded)); err != nil {
 			err = n.unsuitable("has a bad list of characters in its metadata: %w", err)
 		}
 	default:
+		dict.fromFile = true
 		var path string
 		path, err = n.ReadFirst([]string{"dict.txt"}, func(file io.Reader) (err error) {
 			dict.entries, err = textfile.ReadLines(file)
@@ -44,7 +48,16 @@ func findDictionary(n *network, config *Config) (dict dictionary, err error) {
 			err = n.unsuitable("has no dictionary: give the one that it was trained with, or put that beside it as dict.txt")
 		}
 	}
+	if i := slices.IndexFunc(dict.entries, hasStrayBlank); i >= 0 && dict.fromFile {
+		config.notify(fmt.Sprintf("line %d of %s is %q, and its blanks will be in the text", i+1, dict.name, dict.entries[i]))
+	}
 	return dict, err
+}
+
+// hasStrayBlank reports whether an entry has a space or a tab around other text, which no editor shows.
+func hasStrayBlank(entry string) bool {
+	trimmed := strings.Trim(entry, " \t")
+	return trimmed != "" && trimmed != entry
 }
 
 // alphabet fits the entries to a model's classes, which are the blank, the entries and, in most models,

@@ -149,3 +149,12 @@ func TestArabicIsPutInLogicalOrder(t *testing.T) {
 		assert.Equal(t, typed, logicalOrder(seen))
 	}
 }
+
+func TestStrayBlanksInADictionaryAreKeptAndReported(t *testing.T) {
+	var notices []string
+	config := toy()
+	config.Notify = func(message string) { notices = append(notices, message) }
+	config.Rec = with(t, os.DirFS(config.Rec.Path), "dict.txt", "0\n \n2 \n3\n4\n5\n6\n7\n8\n9\n")
+	assert.Equal(t, "2 ", open(t, config).recognizer.alphabet.classes[3])
+	assert.Equal(t, []string{`line 3 of the dictionary dict.txt is "2 ", and its blanks will be in the text`}, notices)
+}

@@ -19,8 +19,8 @@ type detectorDefaults struct {
 // The thresholds of PP-OCRv6 are those of its published configs. docs/ocr.md has the reason for its size.
 var (
 	earlierDetector = detectorDefaults{960, recipe.DB{Thresh: 0.3, BoxThresh: 0.6, UnclipRatio: 1.5, MaxCandidates: 1000}}
-	v6Detector      = detectorDefaults{1600, recipe.DB{Thresh: 0.2, BoxThresh: 0.45, UnclipRatio: 1.4, MaxCandidates: 3000}}
-	v6TinyDetector  = detectorDefaults{1600, recipe.DB{Thresh: 0.2, BoxThresh: 0.4, UnclipRatio: 1.4, MaxCandidates: 3000}}
+	v6Detector      = detectorDefaults{1280, recipe.DB{Thresh: 0.2, BoxThresh: 0.45, UnclipRatio: 1.4, MaxCandidates: 3000}}
+	v6TinyDetector  = detectorDefaults{1280, recipe.DB{Thresh: 0.2, BoxThresh: 0.4, UnclipRatio: 1.4, MaxCandidates: 3000}}
 )
 
 // defaultsOfDetector knows PP-OCRv6 by its GELU, which no detector from v2 to v5 has, and tiny by its size.

@@ -42,7 +42,7 @@ func TestBareV6DetectorsGetThePublishedSettings(t *testing.T) {
 				det := open(t, config).detector
 				want := textbox.Settings{Threshold: 0.2, BoxThreshold: boxThreshold, UnclipRatio: 1.4, MaxCandidates: 3000}
 				assert.Equal(t, want, det.settings)
-				assert.Equal(t, image.Pt(1120, 1600), det.sizing.of(image.Pt(2480, 3508)))
+				assert.Equal(t, image.Pt(896, 1280), det.sizing.of(image.Pt(2480, 3508)))
 			}
 		})
 	}

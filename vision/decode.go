@@ -38,7 +38,7 @@ func DecodePages(data []byte, maxPixels int) iter.Seq2[image.Image, error] {
 	return func(yield func(image.Image, error) bool) {
 		err := decode.PagesUnpooled(data, maxPixels, func(_ int, page *raster.RGB) error {
 			if !yield(page, nil) {
-				return decode.SkipPages
+				return decode.ErrSkipPages
 			}
 			return nil
 		})

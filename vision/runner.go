@@ -151,7 +151,7 @@ func run[T any](ctx context.Context, p *runner, picture image.Image, read func(*
 func runEncoded[T any](ctx context.Context, p *runner, data []byte, read func(*request) (T, error)) (result T, err error) {
 	err = p.gate.ServePages(ctx, data, p.maxPixels, func(r *request, picture *raster.RGB) (err error) {
 		result, err = runAdmitted(ctx, p, r, picture, read)
-		return cmp.Or(err, decode.SkipPages)
+		return cmp.Or(err, decode.ErrSkipPages)
 	})
 	return result, err
 }

@@ -50,7 +50,7 @@ standard input.`,
 	flags.StringVar(&c.Dict, "dict", "", "take the recogniser's characters from `FILE` (default: its config's, its metadata's or its dict.txt)")
 	flags.BoolVar(&c.NoSpace, "no-space", false, "the recogniser was trained without use_space_char, so its last class is the dictionary's last entry")
 	flags.BoolVar(&c.NoDetect, "no-detect", false, "take each picture to be one line that is already cut out")
-	flags.IntVar(&c.MaxSide, "max-side", 0, "detect in a copy whose long side is at most `N`; raise it for small print (default: the config's, or 1600 for PP-OCRv6, or 960)")
+	flags.IntVar(&c.MaxSide, "max-side", 0, "detect in a copy whose long side is at most `N`; raise it for small print (default: the config's, or 1280 for PP-OCRv6, or 960)")
 	flags.IntVar(&c.MinSide, "min-side", 0, "enlarge that copy until its short side is `N`")
 	flags.Float64Var(&c.Threshold, "threshold", 0, "take a pixel for text above the probability `X` (default: the config's, or 0.2 for PP-OCRv6, or 0.3)")
 	flags.Float64Var(&c.BoxThreshold, "box-threshold", 0, "keep boxes whose mean probability is at least `X` (default: the config's, or PP-OCRv6's own, or 0.6)")
@@ -89,6 +89,7 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 // resolve returns the config that the flags stand for, with each model in a local folder.
 func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 	c = f.config
+	c.Notify = func(message string) { command.PrintErrln("thole:", escape(message)) }
 	for name, value := range map[string]string{"det": c.Det.Path, "rec": c.Rec.Path, "size": c.Size, "lang": c.Lang} {
 		if value == "" && command.Flags().Changed(name) { // An unset variable in a script should not start a download.
 			return c, usageErrorf("--%s cannot be empty", name)
@@ -119,19 +120,19 @@ func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 			return c, err
 		}
 	}
-	folders, err := f.fetch(command, choice)
+	folders, err := f.fetch(command, choice, c.Notify)
 	c.Det.Path, c.Rec.Path = cmp.Or(c.Det.Path, folders.Det), cmp.Or(c.Rec.Path, folders.Rec)
 	c.Size, c.Lang = "", ""
 	return c, err
 }
 
 // fetch returns the folders of the chosen models, or of the former defaults for an output that they began.
-func (f *ocrFlags) fetch(command *cobra.Command, choice catalog.Choice) (catalog.Pair, error) {
+func (f *ocrFlags) fetch(command *cobra.Command, choice catalog.Choice, notify func(string)) (catalog.Pair, error) {
 	ctx, fetcher := command.Context(), catalog.Fetcher{
 		Pull: func(ctx context.Context, name string, options hub.Options) (string, error) {
 			return downloadWithin(ctx, command, name, options)
 		},
-		Notify: func(message string) { command.PrintErrln("thole:", escape(message)) },
+		Notify: notify,
 	}
 	if !f.images.resume || choice.Former == (catalog.Pair{}) || !batch.Began(f.images.output, nil) {
 		return fetcher.Fetch(ctx, choice)
@@ -147,7 +148,7 @@ func (f *ocrFlags) fetch(command *cobra.Command, choice catalog.Choice) (catalog
 				continue
 			}
 			if names == choice.Former {
-				fetcher.Notify("using the older PP-OCRv5 mobile, with which the output was begun")
+				notify("using the older PP-OCRv5 mobile, with which the output was begun")
 			}
 			return folders, nil
 		}

@@ -8,8 +8,8 @@ COPY . .
 RUN scripts/cross.sh /build "linux/$(go env GOARCH)" && mkdir /image && cp /build/*/thole /image/
 
 # Add @COMMIT to a name to pin it: --resume refuses to go on with other weights.
-ARG DET=hf:PaddlePaddle/PP-OCRv5_mobile_det
-ARG REC=hf:PaddlePaddle/PP-OCRv5_mobile_rec
+ARG DET=hf:PaddlePaddle/PP-OCRv6_small_det_onnx
+ARG REC=hf:PaddlePaddle/PP-OCRv6_small_rec_onnx
 ARG HF_ENDPOINT
 RUN /image/thole pull "$DET" -o /image/models/det && /image/thole pull "$REC" -o /image/models/rec
 

@@ -77,7 +77,7 @@ func TestAPageTakesPlacesByItsPixels(t *testing.T) {
 		var held []int
 		require.NoError(t, g.ServePages(t.Context(), file.Bytes(), 0, func(*int, *raster.RGB) error {
 			held = append(held, len(g.taken))
-			return decode.SkipPages
+			return decode.ErrSkipPages
 		}))
 		assert.Equal(t, []int{want}, held)
 		assert.ErrorIs(t, g.ServePages(t.Context(), file.Bytes(), 11, nil), decode.ErrTooLarge)

@@ -72,7 +72,7 @@ def v6_models(size: str) -> Models:
         folder = Path(str(importlib.metadata.distribution("rapidocr").locate_file("rapidocr/models")))
         det, rec = (folder / f"PP-OCRv6_{task}_{size}.onnx" for task in ("det", "rec"))
     box_threshold = 0.4 if size == "tiny" else 0.45
-    settings = {**SETTINGS, "max-side": 1600, "threshold": 0.2, "box-threshold": box_threshold, "unclip-ratio": 1.4}
+    settings = {**SETTINGS, "max-side": 1280, "threshold": 0.2, "box-threshold": box_threshold, "unclip-ratio": 1.4}
     return Models(det, rec, 48, settings, max_contours=3000, least_width=192 if size == "tiny" else 64)
 
 

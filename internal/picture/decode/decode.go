@@ -32,8 +32,8 @@ var (
 	ErrTooLarge = errors.New("image too large")
 )
 
-// SkipPages is what a visitor returns to leave the other pages undecoded. Pages then returns nil.
-var SkipPages = errors.New("skip the other pages") //nolint:staticcheck // It is no failure, like fs.SkipAll.
+// ErrSkipPages is what a visitor returns to leave the other pages undecoded. Pages then returns nil.
+var ErrSkipPages = errors.New("skip the other pages")
 
 // A page is what a header says of a picture, and the means to decode it.
 type page struct {
@@ -89,7 +89,7 @@ func visitPages(ctx context.Context, data []byte, maxPixels int,
 		progress.number++
 		return progress.err == nil
 	})
-	if errors.Is(progress.err, SkipPages) {
+	if errors.Is(progress.err, ErrSkipPages) {
 		return nil
 	}
 	return progress.err

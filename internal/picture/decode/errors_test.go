@@ -175,7 +175,7 @@ func TestPagesBeforeADamagedOneAreRead(t *testing.T) {
 	pages, err := decodeAll(data, 0)
 	assert.Len(t, pages, 2)
 	assert.EqualError(t, err, "damaged image: TIFF page 2: the file is cut short")
-	assert.NoError(t, Pages(t.Context(), data, 0, func(int, *raster.RGB) error { return SkipPages }))
+	assert.NoError(t, Pages(t.Context(), data, 0, func(int, *raster.RGB) error { return ErrSkipPages }))
 }
 
 func TestLoopOfPagesEnds(t *testing.T) {

@@ -6,7 +6,9 @@ package recipe
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -100,6 +102,9 @@ func Read(file io.Reader) (*Recipe, error) {
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
+		if strings.Contains(err.Error(), "cannot start any token") {
+			err = fmt.Errorf("%w, such as a tab in the indentation or the backticks of Markdown", err)
+		}
 		return nil, err
 	}
 	if len(document.Content) == 0 {

@@ -258,3 +258,8 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestATabIsNamed(t *testing.T) {
+	_, err := Read(strings.NewReader("Global:\n\tmodel_name: det\n"))
+	assert.ErrorContains(t, err, "line 2: found character that cannot start any token, such as a tab")
+}
