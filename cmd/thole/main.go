@@ -43,7 +43,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "thole",
 		Short:         "Run PaddlePaddle models",
-		Long:          "Thole runs PaddlePaddle models on the CPU.\n\nMODEL is a model's folder, its graph file (a .pdmodel, a __model__, or Paddle 3's .json),\nor hf:OWNER/NAME[@REVISION] for one that is downloaded from huggingface.co.",
+		Long:          "Thole runs PaddlePaddle and ONNX models on the CPU.\n\nMODEL is a model's folder, its graph file in either form,\nor hf:OWNER/NAME[/PATH][@REVISION] for one that is downloaded from huggingface.co.",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		RunE:          func(*cobra.Command, []string) error { return errors.New("no command given") },

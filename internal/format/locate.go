@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
@@ -34,7 +35,10 @@ func (s Source) findGraph() (string, error) {
 		switch {
 		case err != nil && weightless == "":
 			return "", err
-		case name != "" && isComplete(s, reader, name):
+		case name == "":
+		case weightless != "" && !s.lacksWeights(weightless):
+			return weightless, nil
+		case isComplete(s, reader, name):
 			return name, nil
 		}
 		weightless = cmp.Or(weightless, name)
@@ -49,6 +53,13 @@ func (s Source) findGraph() (string, error) {
 		}
 	}
 	return "", s.Fault(s.path, Missing("the folder holds no "+WantedGraphs))
+}
+
+// lacksWeights reads a graph to find out: it may have no parameters, or a file for each.
+func (s Source) lacksWeights(graph string) bool {
+	s.path, s.slab = graph, nil
+	_, err := s.Read()
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // findIn returns a format's graph with a usual name, or else its only one, or else "".

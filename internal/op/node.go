@@ -28,6 +28,9 @@ type Node struct {
 	// shapes or types its Infer refuses, so a fusion needs to handle only the usual ones, and errors
 	// name the operator that is at fault. Any other error of the fused node is the run's.
 	Fallback []*Node
+	// Rank, if not 0, is the rank that a fusion has taken the first input to have. Files declare ranks,
+	// but a squeeze of a free axis may leave another.
+	Rank int
 
 	mayBeUnset []bool
 }
@@ -103,6 +106,9 @@ func (n *Node) checkInputs(in []*Tensor) error {
 		case t != nil && t.Rank() > MaxRank:
 			return CheckRank(t.Rank(), MaxRank)
 		}
+	}
+	if n.Rank > 0 && in[0] != nil && in[0].Rank() != n.Rank {
+		return ShapeErrorf("the model declares rank %d", n.Rank)
 	}
 	if len(in) > 0 && in[0] != nil && n.Types != nil && !slices.Contains(n.Types, in[0].DType) {
 		return TypeErrorf("%v is not one of %v", in[0].DType, n.Types)

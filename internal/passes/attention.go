@@ -38,7 +38,7 @@ func (m *attentionMatch) matches(node *op.Node) bool {
 	for factor, ok := m.factorOf(weights); ok && factor == 1; factor, ok = m.factorOf(weights) {
 		weights = m.take(weights).In[0]
 	}
-	if softmax, ok := op.MeaningOf[op.Softmax](m.private(weights)); !ok || !isLastAxis(softmax.Axis, weights) {
+	if softmax, ok := op.MeaningOf[op.Softmax](m.private(weights)); !ok || !m.isLastAxis(softmax.Axis, weights) {
 		return false
 	}
 	scores := m.unscaled(m.unmasked(m.take(weights).In[0]))

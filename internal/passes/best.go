@@ -17,14 +17,14 @@ func KeepBestClass(program *op.Program) (classes int) {
 	result := program.Results[0]
 	last := m.private(result)
 	softmax, ok := op.MeaningOf[op.Softmax](last)
-	if !ok || !isLastAxis(softmax.Axis, result) || m.private(last.In[0]) == nil {
+	if !ok || !m.isLastAxis(softmax.Axis, result) || m.private(last.In[0]) == nil {
 		return 0
 	}
 	product := m.private(last.In[0])
 	best, classes := linear.BestClassOf(product.Operator)
 	if best != nil {
 		product.Name, product.Operator = product.Name+"+"+last.Name+"+best", best
-		product.Out, last.Out = last.Out, nil
+		product.Out, product.Rank, last.Out = last.Out, m.assumed, nil
 		m.prune()
 	}
 	return classes

@@ -32,19 +32,22 @@ func fuseLayerNorm(e *editor, node *op.Node, centred, deviation *graph.Value, ex
 	}
 	sum, root := m.power(deviation)
 	variance := m.term(sum)
-	if root != exponent || variance.scale != 1 || !(variance.shift >= 0) || !isLastMean(m.private(variance.x), x) {
+	if root != exponent || variance.scale != 1 || !(variance.shift >= 0) || !m.isLastMean(m.private(variance.x), x) {
 		return false
 	}
 	squared, square := m.power(m.take(variance.x).In[0])
 	if square != 2 || !m.takeCentring(squared, x, mean) || !m.takeCentring(centred, x, mean) {
 		return false
 	}
-	if m.writer[mean] == nil || !isLastMean(m.take(mean), x) || m.parts[0].In[0] != x {
+	if m.writer[mean] == nil || !m.isLastMean(m.take(mean), x) || m.parts[0].In[0] != x {
 		return false
 	}
 	scale, shift := m.takeVector(kernel.Mul, x), m.takeVector(kernel.Add, x)
 	if !m.keepsForm(x) || !m.closed() {
 		return false
+	}
+	if m.rank > 0 {
+		m.assumed = len(x.Shape)
 	}
 	m.replace(*attach(&graph.Node{
 		Type: "layer_norm", Attrs: graph.Attrs{"begin_norm_axis": int64(-1), "epsilon": variance.shift},
@@ -53,13 +56,9 @@ func fuseLayerNorm(e *editor, node *op.Node, centred, deviation *graph.Value, ex
 	return true
 }
 
-func isLastMean(node *op.Node, like *graph.Value) bool {
+func (m *match) isLastMean(node *op.Node, like *graph.Value) bool {
 	mean, ok := op.MeaningOf[op.Mean](node)
-	return ok && len(mean.Axes) == 1 && isLastAxis(mean.Axes[0], like)
-}
-
-func isLastAxis(axis int, of *graph.Value) bool {
-	return axis == -1 || axis > 0 && axis == len(of.Shape)-1
+	return ok && len(mean.Axes) == 1 && m.isLastAxis(mean.Axes[0], like)
 }
 
 // takeCentring takes the node that gives value as x - mean. Some exporters write that twice.
@@ -83,7 +82,7 @@ func (m *match) takeVector(operation kernel.BinaryOp, x *graph.Value) *graph.Val
 	if len(shape) == 0 || len(shape) > len(x.Shape) || shape.Len() < 2 || shape[len(shape)-1] != shape.Len() {
 		return nil
 	}
-	m.parts = append(m.parts, next)
+	m.parts, m.rank = append(m.parts, next), max(m.rank, len(shape)-1)
 	return vector
 }
 

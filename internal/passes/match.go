@@ -18,6 +18,8 @@ type match struct {
 	// rank is the greatest among the constants taken. The pattern's input must have as much, or they
 	// would add axes to it.
 	rank int
+	// assumed is the fused node's Rank.
+	assumed int
 	// dropsLoD is set if a constant is a first operand, whose LoD Paddle passes on.
 	dropsLoD bool
 }
@@ -120,6 +122,14 @@ func (m *match) power(value *graph.Value) (base *graph.Value, exponent float64) 
 	return value, 1
 }
 
+// isLastAxis goes by the declared rank for an axis that is counted from the front.
+func (m *match) isLastAxis(axis int, of *graph.Value) bool {
+	if axis > 0 {
+		m.assumed = len(of.Shape)
+	}
+	return axis == -1 || axis > 0 && axis == m.assumed-1
+}
+
 // near allows for a constant that was rounded to float32, or written with seven digits.
 func near(got, want float64) bool { return math.Abs(got-want) <= 1e-6*math.Abs(want) }
 
@@ -129,5 +139,6 @@ func (m *match) replace(fused op.Node) {
 		fused.Fallback = append(fused.Fallback, new(*part))
 		part.Out = nil
 	}
+	fused.Rank = m.assumed
 	*m.last() = fused
 }

@@ -2,7 +2,7 @@
 //
 // Shapes are not known at load. A rewrite either holds for every shape, or keeps the nodes that it
 // replaces as the fused node's fallback. Passes tell operators by what they do, through the optional
-// interfaces of package op, and name one only to add it.
+// interfaces of package op, and name one only to add it. KeepBestClass alone wants a certain one.
 package passes
 
 import (

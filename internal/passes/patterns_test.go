@@ -107,6 +107,21 @@ var patterns = []struct {
 		_, y := f.normalized(f.Input(2, 5, 1), -1)
 		return f.add(f.mul(y, f.Const(1, 2, 6)), f.Const(-1, 1, 6))
 	}},
+	{"a norm whose rank is declared too low takes the fallback", "layer_norm", func(f formula, x *graph.Value) *graph.Value {
+		x.Shape = x.Shape[1:]
+		_, y := f.normalized(x, 1)
+		return y
+	}},
+	{"a scale that adds an axis takes the fallback", "layer_norm", func(f formula, x *graph.Value) *graph.Value {
+		x.Shape = tensor.Shape{1, 2, 5, 6}
+		_, y := f.normalized(x, -1)
+		return f.mul(y, f.Const(1, 2, 1, 1, 1, 6))
+	}},
+	{"attention whose rank is declared too low takes the fallback", "attention", func(f formula, _ *graph.Value) *graph.Value {
+		weights := f.Unary("softmax", f.Binary("matmul_v2", f.Input(2, 3, 5, 6), f.Input(2, 3, 6, 4), nil), graph.Attrs{"axis": int64(2)})
+		weights.Shape = tensor.Shape{-1, -1, -1}
+		return f.Binary("matmul_v2", weights, f.Input(2, 3, 4, 3), nil)
+	}},
 	{"a norm over another axis", "", func(f formula, x *graph.Value) *graph.Value {
 		_, y := f.normalized(x, 1)
 		return y

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole/internal/base/limit"
+	_ "github.com/tholepin/thole/internal/format/onnx" // a second reader to choose
 	"github.com/tholepin/thole/internal/graph"
 )
 
@@ -172,4 +173,18 @@ func TestANameInPlaceOfAPathSaysWhatToDo(t *testing.T) {
 	_, err = format.FromOS("hf:owner/name").Read()
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	require.ErrorContains(t, err, "hub.Pull")
+}
+
+// Only a graph whose weights are missing gives way to an ONNX file, which is damaged here.
+func TestAGraphThatLoadsIsPreferredToAConversion(t *testing.T) {
+	for name, folder := range map[string]files{
+		"a file per parameter": {"net.pdmodel": legacyFile, "w": weightsFile},
+		"no parameters":        {"inference.json": jsonProgram(jsonFetch("1"))},
+	} {
+		folder["inference.onnx"] = nil
+		_, err := folder.source(".").Read()
+		require.NoError(t, err, name)
+	}
+	_, err := files{"inference.json": pirFile, "inference.onnx": nil}.source(".").Read()
+	requireFault(t, err, "inference.onnx", "empty")
 }
