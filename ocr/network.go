@@ -42,10 +42,12 @@ type network struct {
 	// declared is the input's size in the graph, with -1 for a free side. It is only a hint.
 	declared image.Point
 	filter   raster.Filter
+	// classes, unless it is 0, is that of access.WithBestClass: a step is then a class and its probability.
+	classes int
 }
 
-func newNetwork(dir *modeldir.Dir, path string, wanted job, threads int) (*network, error) {
-	n := &network{Dir: dir, job: wanted, path: path, threads: threads, filter: raster.Linear}
+func newNetwork(dir *modeldir.Dir, path string, wanted job, threads, classes int) (*network, error) {
+	n := &network{Dir: dir, job: wanted, path: path, threads: threads, filter: raster.Linear, classes: classes}
 	if err := dir.Expect(wanted.task); err != nil {
 		return nil, n.unsuitable("does not fit: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -70,12 +71,16 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 func (r *Reader) load(ctx context.Context, config *Config) error {
 	open := func(source Source, job job, threads int) (*network, error) {
 		load := append([]thole.Option{thole.WithThreads(threads)}, config.Options...)
+		classes := 0
+		if job == recognizing {
+			load = append(load, access.WithBestClass(&classes).(thole.Option))
+		}
 		dir, err := modeldir.Open(ctx, modeldir.Source(source), modeldir.Options{Hub: config.Hub, Load: load})
 		if err != nil {
 			return nil, fmt.Errorf("the %s: %w", job.name, err)
 		}
 		r.dirs = append(r.dirs, dir)
-		return newNetwork(dir, source.Path, job, threads)
+		return newNetwork(dir, source.Path, job, threads, classes)
 	}
 	if !config.NoDetect {
 		n, err := open(config.Det, detecting, r.threads)

@@ -33,6 +33,8 @@ type recognizer struct {
 	// height and trained are those of the canvas that the model was trained on.
 	height, trained int
 	padding         padding
+	// perStep is the number of values that the model gives for a step.
+	perStep int
 	// The model gives (width+slack)/stride steps. The slack comes of how its layers round, and is
 	// learnt from its answers. A wrong guess costs only the memory of a new output.
 	stride int
@@ -84,7 +86,8 @@ func (r *recognizer) measure(ctx context.Context, config *Config) (classes int, 
 		shape, _, err := r.run(ctx, new(workspace), raster.New(1, 1), image.Pt(1, r.height), r.trained)
 		if err == nil {
 			r.stride = max((r.trained+shape[1]/2)/shape[1], 1)
-			return shape[2], nil
+			r.perStep = shape[2]
+			return cmp.Or(r.classes, r.perStep), nil
 		}
 		first = cmp.Or(first, err)
 	}
@@ -136,29 +139,40 @@ func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (
 func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB) (pitch float64, err error) {
 	canvas := r.padding.canvas(int(min(scaledWidth(crop, r.height), widestCanvas)))
 	width := lineWidth(crop, r.height, canvas)
-	classes, guess := len(r.alphabet.classes), max(canvas+int(r.slack.Load()), 0)/r.stride
-	shape, scores, err := r.run(ctx, w, crop, image.Pt(width, r.height), canvas, 1, guess, classes)
+	guess := max(canvas+int(r.slack.Load()), 0) / r.stride
+	shape, scores, err := r.run(ctx, w, crop, image.Pt(width, r.height), canvas, 1, guess, r.perStep)
 	if err != nil {
 		return 0, err
 	}
 	count := shape[1]
 	switch {
-	case shape[2] != classes:
+	case shape[2] != r.perStep:
 		return 0, r.wrongOutput(shape)
 	case count > guess:
 		r.slack.Store(int32(count*r.stride - canvas))
 	case count < guess:
 		r.slack.Store(int32((count+1)*r.stride - 1 - canvas))
 	}
-	w.classes = slices.Grow(w.classes[:0], count)[:count]
-	err = raster.Do(ctx, 1, func(*compute.Context) error {
-		r.kernels.Arg(kernel.Arg{Dst32: w.classes, Src: scores, Lines: kernel.Lines{Count: count, Len: classes, Stride: classes}, Max: true})
+	return float64(crop.Width) / float64(width) * float64(canvas) / float64(count), r.addSteps(ctx, w, scores)
+}
+
+// addSteps adds the likeliest class of each step to the workspace's.
+func (r *recognizer) addSteps(ctx context.Context, w *workspace, scores []float32) error {
+	if r.classes > 0 {
+		for best := range slices.Chunk(scores, r.perStep) {
+			w.steps = append(w.steps, step{int32(best[0]), best[1]})
+		}
+		return nil
+	}
+	lines := kernel.Lines{Count: len(scores) / r.perStep, Len: r.perStep, Stride: r.perStep}
+	w.classes = slices.Grow(w.classes[:0], lines.Count)[:lines.Count]
+	return raster.Do(ctx, 1, func(*compute.Context) error {
+		r.kernels.Arg(kernel.Arg{Dst32: w.classes, Src: scores, Lines: lines, Max: true})
 		for i, class := range w.classes {
-			w.steps = append(w.steps, step{class, scores[i*classes+int(class)]})
+			w.steps = append(w.steps, step{class, scores[i*r.perStep+int(class)]})
 		}
 		return nil
 	})
-	return float64(crop.Width) / float64(width) * float64(canvas) / float64(count), err
 }
 
 // scaledWidth returns the width of a crop that is scaled to a height.

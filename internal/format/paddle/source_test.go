@@ -142,7 +142,7 @@ func TestFilesThatAreRefused(t *testing.T) {
 		{"inference.json", "", "the file is empty"},
 		{"inference.json", lfsPointer, "Git LFS pointer"},
 		{"inference.json", "<!DOCTYPE html>", "not a Paddle graph"},
-		{"__model__", "\x08\x07", "not a Paddle graph"},
+		{"__model__", "\x89PNG", "not a Paddle graph"},
 	} {
 		file := "m/" + test.name
 		for _, path := range []string{"m", file} {
