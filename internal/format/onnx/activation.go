@@ -112,7 +112,7 @@ func lowerLog(b *builder) value {
 	if logits, ok := b.softmaxes[b.in[0]]; ok {
 		return b.logSoftmax(logits.x, logits.axis)
 	}
-	return b.unary("log", b.in[0], nil)
+	return b.unary("log", b.floatInput(), nil)
 }
 
 func (b *builder) hardmax(x value, axis int64) value {

@@ -110,8 +110,13 @@ func (b *builder) nonZero(x value) value {
 func lowerReverseSequence(b *builder) value {
 	x, time, batch := b.in[0], b.int("time_axis", 0), b.int("batch_axis", 1)
 	b.check(time+batch == 1 && (time == 0 || time == 1), "the axes must be 0 and 1")
-	steps := b.unsqueeze(b.upTo(b.sizeAlong(x, time)), fixed(batch))
-	lengths := b.unsqueeze(b.in[1], fixed(time))
+	return b.reverseSequences(x, b.in[1], time)
+}
+
+// reverseSequences takes the steps along axis 0 or 1, and the sequences along the other.
+func (b *builder) reverseSequences(x, lengths value, time int64) value {
+	steps := b.unsqueeze(b.upTo(b.sizeAlong(x, time)), fixed(1-time))
+	lengths = b.unsqueeze(b.cast(lengths, tensor.Int64), fixed(time))
 	sources := b.where(b.compare("less_than", steps, lengths), b.sub(b.sub(lengths, b.index(1)), steps), steps)
 	return b.gatherAlong(x, b.alongAxis("elementwise_add", b.fillLike(x, tensor.Int64, 0), sources, 0), time)
 }

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -9,21 +10,22 @@ import (
 )
 
 func init() {
-	for _, name := range strings.Fields(`Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor Mish
+	for _, name := range strings.Fields(`Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Floor Mish
 		Reciprocal Round Sigmoid Sign Sin Sinh Softsign Sqrt Tan Tanh`) {
 		defineUnary(name, strings.ToLower(name))
 	}
 	defineUnary("HardSwish", "hard_swish")
-	defineUnary("Not", "logical_not")
+	define("Not", 1, 1, func(b *builder) value { return b.test("logical_not", b.in[0]) }, "")
+	define("Exp", 1, 1, func(b *builder) value { return b.unary("exp", b.floatInput(), nil) }, "")
 	defineUnary("BitwiseNot", "bitwise_not")
 	for name, lowered := range map[string]string{
 		"Add": "elementwise_add", "Sub": "elementwise_sub", "Mul": "elementwise_mul", "Div": "elementwise_div",
-		"And": "logical_and", "Or": "logical_or", "Xor": "logical_xor",
 		"BitwiseAnd": "bitwise_and", "BitwiseOr": "bitwise_or", "BitwiseXor": "bitwise_xor",
 	} {
 		define(name, 2, 2, func(b *builder) value { return b.binary(lowered, b.in[0], b.in[1]) }, "")
 	}
 	for name, lowered := range map[string]string{
+		"And": "logical_and", "Or": "logical_or", "Xor": "logical_xor",
 		"Less": "less_than", "LessOrEqual": "less_equal", "Greater": "greater_than", "GreaterOrEqual": "greater_equal",
 	} {
 		define(name, 2, 2, func(b *builder) value { return b.compare(lowered, b.in[0], b.in[1]) }, "")
@@ -53,6 +55,13 @@ func init() {
 
 func defineUnary(name, lowered string) {
 	define(name, 1, 1, func(b *builder) value { return b.unary(lowered, b.in[0], nil) }, "")
+}
+
+// floatInput returns the first input, for an operator that would make floats of integers.
+func (b *builder) floatInput() value {
+	x := b.in[0]
+	b.check(x.DType == 0 || isFloat(x.DType), "its input must be of a floating-point type")
+	return x
 }
 
 // fold combines the inputs from the first to the last.
@@ -109,6 +118,10 @@ func lowerClip(b *builder) value {
 	if b.opset < 11 {
 		b.check(len(b.in) == 1, "its bounds are attributes before opset 11")
 		low, high = b.like(x, b.float("min", -math.MaxFloat32)), b.like(x, b.float("max", math.MaxFloat32))
+	}
+	// An absent bound is the type's extreme, which an infinity exceeds.
+	if largest, ok := map[tensor.DType]float64{tensor.Float32: math.MaxFloat32, tensor.Float64: math.MaxFloat64}[x.DType]; ok {
+		low, high = cmp.Or(low, b.like(x, -largest)), cmp.Or(high, b.like(x, largest))
 	}
 	return b.clip(x, low, high)
 }

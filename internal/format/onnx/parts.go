@@ -74,10 +74,10 @@ func lowerSplit(b *builder) value {
 
 func lowerSlice(b *builder) value {
 	starts, ends, axes := b.moved("starts", 1, 10), b.moved("ends", 2, 10), b.moved("axes", 3, 10)
-	if axes.len() == 0 {
-		b.need(starts.len() >= 0, "a number of axes")
-		b.checkRank(starts.len())
-		axes = fixed(span(0, starts.len())...)
+	if count := starts.len(); axes.len() == 0 && unknown(count) != nil {
+		axes = fixed(span(0, count)...)
+	} else if axes.len() == 0 {
+		axes = listOf(b.upTo(b.count(b.vector(starts))))
 	}
 	return b.slice(b.in[0], axes, starts, ends, listOf(b.input(4)))
 }

@@ -103,6 +103,9 @@ func (m *model) read(data []byte) (g *graph.Graph, err error) {
 	m.store.expect(c.weightBytes)
 
 	top := m.open(main, nil)
+	if len(top.outputs) == 0 {
+		m.fail(errors.New("the ONNX model has no outputs"))
+	}
 	for _, input := range top.inputs {
 		top.declareInput(input)
 	}

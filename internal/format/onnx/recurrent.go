@@ -6,7 +6,7 @@ import (
 )
 
 func init() {
-	const limits = "The usual activations only, and no clip. A lone reverse direction takes no sequence_lens."
+	const limits = "The usual activations only, and no clip."
 	define("RNN", 3, 6, func(b *builder) value {
 		if b.activationsAre("relu") {
 			return b.recur("RNN_RELU", 0)
@@ -60,13 +60,13 @@ func (b *builder) recur(mode string, gates ...int) value {
 		return x
 	}
 	inOrder := func(x value) value {
-		if direction == "reverse" {
-			return b.flip(x, 0)
+		switch lengths := b.input(4); {
+		case direction != "reverse":
+			return x
+		case lengths != nil:
+			return b.reverseSequences(x, lengths, 0)
 		}
-		return x
-	}
-	if direction == "reverse" && b.input(4) != nil {
-		b.refuse("direction reverse with sequence_lens")
+		return b.flip(x, 0)
 	}
 	x := inOrder(timeFirst(b.in[0]))
 

@@ -7,8 +7,9 @@ import (
 )
 
 func init() {
-	define("Resize", 1, 4, lowerResize, "Integers take only the mode nearest. With align_corners, a scale must give "+
-		"a whole size, as ONNX's tests and ONNX Runtime disagree on any other.")
+	define("Resize", 1, 4, lowerResize, "Integers take only the mode nearest. With align_corners a scale must give "+
+		"a whole size, and an axis that is cropped must change its size. On other forms, which fail when they run, "+
+		"ONNX's reference and ONNX Runtime disagree.")
 	define("Upsample", 1, 2, func(b *builder) value {
 		if b.opset < 9 {
 			return b.resizeBefore11(b.floatVector(b.floats("scales")))

@@ -161,6 +161,9 @@ func (a *resizeAxis) follow(in []*op.Tensor, i, count int) error {
 			return op.ShapeErrorf("with aligned corners, a scale of %v must give a side of %d a whole size", a.scale, a.in)
 		}
 	}
+	if a.coordinates == cropped && a.out == a.in && (a.start != 0 || a.end != 1) {
+		return op.ShapeErrorf("a side of %d that is cropped must change its size", a.in)
+	}
 	if a.out < 0 || max(a.in, a.out) > maxSide || a.in == 0 && a.out > 0 {
 		return op.ShapeErrorf("a side of %d cannot be resized to %d", a.in, a.out)
 	}
