@@ -96,13 +96,13 @@ func (s Source) checkResolved(graph string, file *os.File) error {
 		return ErrOutside
 	}
 	given, _ := filepath.Split(native.Name())
-	var real [3]string
+	var resolved [3]string
 	for i, name := range []string{given + ".", native.Name(), file.Name()} {
-		if real[i], err = resolve(name); err != nil {
+		if resolved[i], err = resolve(name); err != nil {
 			return err
 		}
 	}
-	folder, target, data := real[0], real[1], real[2]
+	folder, target, data := resolved[0], resolved[1], resolved[2]
 	inner, err := filepath.Rel(folder, data)
 	if err == nil && filepath.IsLocal(inner) || filepath.Dir(data) == filepath.Dir(target) {
 		return nil

@@ -27,7 +27,7 @@ def quantized(c: Case) -> None:
         case 4:
             c.node("ConvInteger", x, weights, c.maybe(sixty), c.maybe(zero), pads=c.maybe([1, 0, 1, 2]))
         case 5:
-            scales, bias = np.float32([1 / 64, 1 / 128, 1 / 32]), c.maybe(c.array([3], np.int32))
+            scales, bias = np.array([1 / 64, 1 / 128, 1 / 32], np.float32), c.maybe(c.array([3], np.int32))
             c.node("QLinearConv", x, one, sixty, weights, scales, zero, one * 16, sixty, bias, pads=[1, 1, 1, 1])
         case _:
             c.node("QLinearMatMul", x, one, sixty, weights, one, zero, one * 64, sixty)

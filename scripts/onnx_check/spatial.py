@@ -136,14 +136,18 @@ def sampling(c: Case) -> None:
     c.since(10)
     match c.between(0, 3):
         case 0:
-            limits = [[c.between(0, 9)], np.float32([0.2]), c.maybe(np.float32([-0.3]))]
+            limits = [[c.between(0, 9)], np.array([0.2], np.float32), c.maybe(np.array([-0.3], np.float32))]
             boxes = np.abs(c.array([2, 12, 4]))
             c.node("NonMaxSuppression", boxes, c.array([2, 3, 12]), *limits, center_point_box=c.maybe(1))
         case 1:
             corner = np.abs(c.array([5, 2])) * 3
             boxes = np.hstack([corner, corner + np.abs(c.array([5, 2])) * 4])
             rule = c.pick("half_pixel", "output_half_pixel") if c.opset >= 16 else None
-            attributes = {"output_height": 2, "sampling_ratio": c.between(0, 2), "coordinate_transformation_mode": rule}
+            attributes: dict[str, Any] = {
+                "output_height": 2,
+                "sampling_ratio": c.between(0, 2),
+                "coordinate_transformation_mode": rule,
+            }
             c.node("RoiAlign", c.data([3, 2, 7, 8]), boxes, c.several(5, 0, 2), **attributes)
         case 2:
             c.since(16)

@@ -133,7 +133,8 @@ func lowerEinsum(b *builder) value {
 		operands[i] = b.asFloat(operand)
 	}
 	attributes := attrs{"equation": inputs + "->" + output}
-	return b.cast(b.emit("einsum", slots{"Operands": operands}, attributes, "Out", operands[0].DType, unknown(count)), b.in[0].DType)
+	y := b.emit("einsum", slots{"Operands": operands}, attributes, "Out", operands[0].DType, unknown(count))
+	return b.cast(y, b.in[0].DType)
 }
 
 // impliedTerm has any ellipsis, and then the letters that occur once, in order of their codes.

@@ -39,12 +39,14 @@ func (b *builder) concat(axis int64, parts ...value) value {
 		} else {
 			length += n
 		}
-		if isFixed = isFixed && part.Const != nil && rank(part) == 1 && part.DType == parts[0].DType && length <= smallTensor; isFixed {
+		isFixed = isFixed && part.Const != nil && rank(part) == 1 && part.DType == parts[0].DType && length <= smallTensor
+		if isFixed {
 			numbers, _ := numbersOf(part)
 			joined = append(joined, numbers...)
 		}
 	}
-	if isFixed && length >= 0 {
+	// A list that is joined from constants can still become an attribute.
+	if _, ok := within(axis, 1); ok && isFixed && length >= 0 {
 		return b.constant(parts[0].DType, joined, length)
 	}
 	return b.emit("concat", slots{"X": parts}, attrs{"axis": axis}, "Out", parts[0].DType, resized(shape, axis, length))

@@ -52,7 +52,7 @@ func (reader) Read(s format.Source, name string, weights bool) (g *graph.Graph, 
 	const mostBytes = math.MaxInt32 // protobuf's bound
 	err = s.Parse(name, min(mostBytes, limit.Machine()), func(content format.Content) (err error) {
 		m := &model{
-			Decoder: wire.Decoder{Subject: "ONNX model"}, limits: s.Limits(),
+			Decoder: wire.Decoder{Subject: "ONNX model"}, limits: s.Limits(), loaded: map[*byte]value{},
 			store: store{source: s, graph: name, content: content, wanted: weights, room: limit.Machine()},
 		}
 		defer m.store.close()
@@ -70,6 +70,10 @@ type model struct {
 	opset  int64
 	// made counts the nodes and values so far.
 	made int
+	// waiting counts the nodes whose lowering waits for that of a later one.
+	waiting int
+	// loaded has the large tensors by their first byte, since a loop's body may be lowered again.
+	loaded map[*byte]value
 	// refused is set once anything has been, after which types and ranks may be missing.
 	refused bool
 	// softmaxes has the operand of each result of a softmax.

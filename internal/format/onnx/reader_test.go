@@ -3,6 +3,7 @@ package onnx_test
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"testing"
 	"testing/fstest"
 
@@ -158,7 +159,14 @@ func TestLimits(t *testing.T) {
 
 	padding := bytes.Repeat([]byte{' '}, 1000)
 	terms := string(bytes.Repeat([]byte("x "), 2000))
+	backwards := [][]byte{input("x0", f32), outputs("x10002")}
+	for i := 10_001; i >= 0; i-- {
+		backwards = append(backwards, node("Identity", "x"+strconv.Itoa(i), "x"+strconv.Itoa(i+1)))
+	}
+	require.NoError(t, load(model(13, slices.Concat(backwards[:1], backwards[len(backwards)-9:], [][]byte{outputs("x9")})...), small))
+
 	for name, err := range map[string]error{
+		"disorder":           load(model(13, backwards...), thole.Limits{}),
 		"bytes in the graph": load(model(13, append(heavy, nested(10, padding))...), small),
 		"bytes outside it":   load(append(model(13, heavy...), nested(6, padding)...), small),
 		"nesting":            load(deep, thole.Limits{Nesting: 2}),

@@ -34,7 +34,8 @@ func init() {
 // activationsAre reports whether the node names these activations for each direction.
 func (b *builder) activationsAre(usual ...string) bool {
 	given := b.texts("activations")
-	return slices.EqualFunc(given, usual, strings.EqualFold) || slices.EqualFunc(given, slices.Repeat(usual, 2), strings.EqualFold)
+	return slices.EqualFunc(given, usual, strings.EqualFold) ||
+		slices.EqualFunc(given, slices.Repeat(usual, 2), strings.EqualFold)
 }
 
 func (b *builder) onlyActivations(usual ...string) {
@@ -85,8 +86,9 @@ func (b *builder) recur(mode string, gates ...int) value {
 		final[i] = b.fresh(x.DType, []int{int(directions), size(x, 1), int(hidden)})
 	}
 	y := b.fresh(x.DType, []int{size(x, 0), size(x, 1), int(directions * hidden)})
+	weights := b.weightList(directions, hidden, gates)
 	b.node("rnn",
-		slots{"Input": {x}, "SequenceLength": {b.input(4)}, "PreState": initial, "WeightList": b.weightList(directions, hidden, gates)},
+		slots{"Input": {x}, "SequenceLength": {b.input(4)}, "PreState": initial, "WeightList": weights},
 		attrs{"mode": mode, "hidden_size": hidden, "is_bidirec": directions == 2},
 		slots{"Out": {y}, "State": final})
 	for i, state := range final {

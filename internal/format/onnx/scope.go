@@ -3,6 +3,7 @@ package onnx
 import (
 	"fmt"
 
+	"github.com/tholepin/thole/internal/base/limit"
 	"github.com/tholepin/thole/internal/graph"
 	"github.com/tholepin/thole/tensor"
 )
@@ -92,12 +93,22 @@ func (s *scope) lookup(name []byte) value {
 	}
 	for at := s; at != nil; at = at.outer {
 		if i, ok := at.writerOf(name); ok && at.nodes[i] != nil {
-			at.lowerNode(i)
+			at.lowerEarly(i)
 			return at.values[string(name)]
 		}
 	}
 	s.fail(fmt.Errorf("the value %.200q is read, but nothing writes it first", name))
 	return nil
+}
+
+// lowerEarly is lowerNode from within another node, so it bounds the stack.
+func (s *scope) lowerEarly(index int) {
+	const most = 10_000
+	if s.waiting++; s.waiting > most {
+		s.fail(limit.Errorf("a chain of more than %d nodes is out of order: sort the graph topologically", most))
+	}
+	s.lowerNode(index)
+	s.waiting--
 }
 
 func (s *scope) writerOf(name []byte) (int, bool) {

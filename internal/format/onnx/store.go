@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"strconv"
 
 	"github.com/tholepin/thole/internal/base/limit"
@@ -21,6 +22,9 @@ type store struct {
 	wanted bool
 	// held is the memory that weights take so far, and room the most that they may.
 	held, room int64
+
+	// drawn counts the bytes that have been read from each file.
+	drawn map[string]int64
 
 	// One file is open at a time, since a model may have one for each tensor.
 	file     fs.File
@@ -80,7 +84,19 @@ func (s *store) seek(p place, length int64) (int64, error) {
 		s.close()
 		return 0, cmp.Or(format.CheckPlaceholder(head), short)
 	}
-	return offset, nil
+	return offset, s.draw(path.Clean(p.location), length)
+}
+
+// draw lets tensors share bytes, as tied weights do, but not so often that a small file fills the memory.
+func (s *store) draw(location string, length int64) error {
+	const most = 16
+	if s.drawn == nil {
+		s.drawn = map[string]int64{}
+	}
+	if s.drawn[location] += length; s.drawn[location]/most > max(s.size, 1<<20) {
+		return limit.Errorf("the tensors read the file more than %d times over", most)
+	}
+	return nil
 }
 
 func (s *store) read(dst []byte, offset int64) error {

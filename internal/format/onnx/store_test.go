@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -144,4 +146,17 @@ func TestLargeWeightsInAMappedFile(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, elements[1:], got)
 	}
+}
+
+func TestASmallFileCannotStandForManyWeights(t *testing.T) {
+	const count = 1 << 18
+	parts := [][]byte{outputs("w0")}
+	for i := range 17 {
+		place := nested(13, text(1, "location"), text(2, strings.Repeat("./", i)+"data"))
+		parts = append(parts, initializer("w"+strconv.Itoa(i), f32, []int{count}, varints(14, 1), place))
+	}
+	files := folder(model(13, parts...))
+	files["data"] = &fstest.MapFile{Data: make([]byte, 4*count)}
+	_, err := thole.LoadFS(files, ".")
+	require.ErrorIs(t, err, thole.ErrLimit)
 }

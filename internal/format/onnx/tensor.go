@@ -68,7 +68,13 @@ func (m *model) checkRank(rank int) {
 // load returns the value of a stored tensor whose element type Thole has.
 func (m *model) load(t stored, name string) value {
 	m.spend()
+	if v := m.loaded[&t.message[0]]; v != nil {
+		return v
+	}
 	v := &graph.Value{Name: name, DType: t.element.dtype(), Shape: t.shape}
+	if t.shape.Len() > smallTensor {
+		m.loaded[&t.message[0]] = v
+	}
 	size, err := t.shape.ByteLen(v.DType)
 	if err == nil && (m.store.wanted || t.shape.Len() <= smallTensor) {
 		v.Const, err = m.elements(t, size)

@@ -46,10 +46,10 @@ func lowerRoiAlign(b *builder) value {
 	if b.opset < 16 {
 		coordinates = "output_half_pixel"
 	}
+	coordinates = b.choice("coordinate_transformation_mode", coordinates, "half_pixel", "output_half_pixel")
 	height, width := b.int("output_height", 1), b.int("output_width", 1)
 	attributes := attrs{
-		"aligned":       b.choice("coordinate_transformation_mode", coordinates, "half_pixel", "output_half_pixel") == "half_pixel",
-		"pooled_height": height, "pooled_width": width,
+		"aligned": coordinates == "half_pixel", "pooled_height": height, "pooled_width": width,
 		"sampling_ratio": b.int("sampling_ratio", 0), "spatial_scale": b.float("spatial_scale", 1),
 	}
 	order := func(keys value) value {

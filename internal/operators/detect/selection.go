@@ -55,7 +55,8 @@ func (s *selection) Run(c *compute.Context, in, out []*op.Tensor) error {
 		lines = in[1].Len() / count
 	}
 	rows := compute.Scratch[[3]int64](c, lines*each)[:0]
-	entries, boxes := compute.Scratch[ranking.Entry](c, min(count, in[1].Len())), compute.Scratch[[4]float32](c, min(count, in[1].Len()))
+	room := min(count, in[1].Len())
+	entries, boxes := compute.Scratch[ranking.Entry](c, room), compute.Scratch[[4]float32](c, room)
 	for line := 0; line < lines && c.Err() == nil; line++ {
 		image, candidates := line/classes, entries[:0]
 		for i, merit := range in[1].Float32s()[line*count:][:count] {

@@ -56,9 +56,9 @@ func attachGeneralResize(a *op.Attacher) op.Operator {
 		excludeOutside: a.Bool("exclude_outside", false), antialias: a.Bool("antialias", false),
 	}
 	methods := map[string]resizeMethod{"nearest": nearest, "linear": bilinear, "cubic": bicubic}
-	o.maps.method = methods[a.Choice("method", "nearest", "linear", "cubic")]
-	o.mapping.coordinates = coordinatesByName[a.Choice("coordinates", "half_pixel", slices.Sorted(maps.Keys(coordinatesByName))...)]
-	o.mapping.rounding = roundingByName[a.Choice("rounding", "round_prefer_floor", slices.Sorted(maps.Keys(roundingByName))...)]
+	o.maps.method = chosen(a, "method", "nearest", methods)
+	o.mapping.coordinates = chosen(a, "coordinates", "half_pixel", coordinatesByName)
+	o.mapping.rounding = chosen(a, "rounding", "round_prefer_floor", roundingByName)
 	switch a.Choice("policy", "stretch", "not_larger", "not_smaller") {
 	case "not_larger":
 		o.fit = func(a, b float32) float32 { return min(a, b) }
@@ -66,6 +66,11 @@ func attachGeneralResize(a *op.Attacher) op.Operator {
 		o.fit = func(a, b float32) float32 { return max(a, b) }
 	}
 	return o
+}
+
+// chosen returns what a text attribute names.
+func chosen[T any](a *op.Attacher, name, fallback string, choices map[string]T) T {
+	return choices[a.Choice(name, fallback, slices.Sorted(maps.Keys(choices))...)]
 }
 
 type resizeAxes [op.MaxRank]resizeAxis
