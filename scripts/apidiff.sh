@@ -17,8 +17,6 @@ packages=(. hub native ocr ops tensor vision "$aliases")
 accepted=(
   # An alias's internal target may move. The package in $aliases stands in for it.
   '^(\.|ops): (File|Operator|Unsupported)Error: changed from '
-  # The default models may change.
-  '^ocr: Default(Det|Rec): value changed from '
 )
 
 work=$(mktemp -d)
