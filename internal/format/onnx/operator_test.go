@@ -4,6 +4,9 @@ import (
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -146,5 +149,23 @@ func TestExamples(t *testing.T) {
 		for name, e := range examples {
 			t.Run(name, func(t *testing.T) { expect(t, e.file, e.inputs, e.want...) })
 		}
+	}
+}
+
+// Between two convolutions, a large map is resized channels-last and in strips.
+func TestResizeInAChainOfLargeMaps(t *testing.T) {
+	const channels, side = 16, 160
+	elements := make([]float32, channels*side*side)
+	for i := range elements {
+		elements[i] = float32(i%251) + 300
+	}
+	for _, mode := range []string{"nearest", "linear", "cubic"} {
+		file := model(13, input("x", f32, 1, channels, side, side), outputs("y"), ints("sizes", 1, channels, 230, 170),
+			weights("w", elements[:channels*channels], channels, channels, 1, 1),
+			node("Conv", "x w", "a"), node("Resize", "a - - sizes", "b", attr("mode", mode)), node("Conv", "b w", "y"))
+		plain, err := thole.LoadFS(folder(file), ".", thole.WithoutPasses())
+		require.NoError(t, err)
+		x := of(elements, 1, channels, side, side)
+		expect(t, file, given(x), run(t, plain, x)...)
 	}
 }
