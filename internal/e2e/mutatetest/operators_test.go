@@ -23,8 +23,13 @@ import (
 	"github.com/tholepin/thole/tensor"
 )
 
+// paddleOperators leaves out those that Paddle cannot record. The ONNX reader's FuzzNodes tries them.
+func paddleOperators() []*op.Definition {
+	return slices.DeleteFunc(op.Definitions(), func(d *op.Definition) bool { return d.Reference == op.FromONNX })
+}
+
 func TestEveryOperatorGivesAnErrorOrAnAgreedValue(t *testing.T) {
-	for _, definition := range op.Definitions() {
+	for _, definition := range paddleOperators() {
 		t.Run(definition.Name, func(t *testing.T) {
 			require.NotEmpty(t, fixtures(t).sites[definition.Name], "no fixture has this operator")
 			successes := 0
@@ -41,7 +46,7 @@ func TestEveryOperatorGivesAnErrorOrAnAgreedValue(t *testing.T) {
 }
 
 func FuzzOperators(f *testing.F) {
-	definitions, random := op.Definitions(), rand.NewChaCha8([32]byte{})
+	definitions, random := paddleOperators(), rand.NewChaCha8([32]byte{})
 	for range 64 {
 		seed := make([]byte, 512)
 		_, _ = random.Read(seed)

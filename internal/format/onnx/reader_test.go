@@ -184,7 +184,6 @@ func TestWhichFileOfAFolderIsRead(t *testing.T) {
 		want  string
 	}{
 		{[]string{"README.md", "net.ONNX"}, "net.ONNX"},
-		{[]string{"inference.json", "inference.onnx"}, "inference.onnx"},
 		{[]string{"inference.json", "inference.onnx", "inference.pdiparams"}, "inference.json"},
 		{[]string{"__model__", "model.onnx"}, "__model__"},
 		{[]string{"inference.json"}, "inference.json"},
@@ -200,6 +199,12 @@ func TestWhichFileOfAFolderIsRead(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{test.want}, chosen)
 	}
-	_, err := thole.LoadFS(fstest.MapFS{"det.onnx": {}, "rec.onnx": {}}, ".")
+	// A Paddle graph without its weights gives way. Package paddle tests that for a load.
+	both := fstest.MapFS{"inference.json": {}, "inference.onnx": {}}
+	chosen, err := format.Choose(format.FromFS(both, "."), []string{"inference.json", "inference.onnx"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"inference.onnx"}, chosen)
+
+	_, err = thole.LoadFS(fstest.MapFS{"det.onnx": {}, "rec.onnx": {}}, ".")
 	assert.ErrorContains(t, err, "several graphs (det.onnx, rec.onnx)")
 }
