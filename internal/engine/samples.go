@@ -14,9 +14,6 @@ const (
 	// Every sample reads the weights again. A step whose weights exceed both this and its maps is
 	// left to read them once for the whole batch.
 	heavyWeightBytes = 1 << 20
-	// A thread lags if it has done less than one in so many of a sample's steps when another runs out
-	// of samples. All threads together then do that sample from the start sooner than it would finish.
-	laggingShare = 3
 )
 
 // samples runs a stretch of steps on one sample of the batch after another. A sample's maps stay in
@@ -31,11 +28,6 @@ type samples struct {
 	// lanes has a copy of the steps for each seat that has worked on a sample.
 	lanes   []*lane
 	failure atomic.Pointer[error]
-	// unclaimed counts the samples that wait for a thread, and idle is set once a thread finds none.
-	unclaimed atomic.Int64
-	idle      atomic.Bool
-	// dropped has, for each seat, the sample that its thread left because it lagged, or -1.
-	dropped []int
 }
 
 // lane is the steps for one sample.
@@ -220,40 +212,21 @@ func (g *samples) run(c *compute.Context, x *execution) error {
 	}
 	threads := c.Threads()
 	for len(g.lanes) < threads {
-		g.lanes, g.dropped = append(g.lanes, nil), append(g.dropped, 0)
-	}
-	for seat := range g.dropped {
-		g.dropped[seat] = -1
+		g.lanes = append(g.lanes, nil)
 	}
 	// The samples that do not fill a last round have all threads to themselves, one at a time.
 	apart := 0
 	if threads > 1 {
 		apart = g.count - g.count%threads
 	}
-	g.unclaimed.Store(int64(apart))
-	g.idle.Store(false)
 	compute.Parallel(c, apart, compute.CostWhole, job{g, x}, func(c *compute.Context, j *job, lo, hi int) {
-		j.unclaimed.Add(int64(lo - hi))
 		if err := j.runSamples(c, j.x, c.Seat(), lo, hi); err != nil {
 			failure := err
 			j.failure.Store(&failure)
 		}
-		// A profile would count a dropped sample's steps twice.
-		if j.unclaimed.Load() == 0 && j.x.profile == nil {
-			j.idle.Store(true)
-		}
 	})
-	g.idle.Store(false)
 	if failure := g.failure.Swap(nil); failure != nil {
 		return *failure
-	}
-	for _, sample := range g.dropped {
-		if sample < 0 {
-			continue
-		}
-		if err := g.runSamples(c, x, 0, sample, sample+1); err != nil {
-			return err
-		}
 	}
 	return g.runSamples(c, x, 0, apart, g.count)
 }
@@ -276,14 +249,8 @@ func (g *samples) runSamples(c *compute.Context, x *execution, seat, lo, hi int)
 			start, end := sample*p.part.size, (sample+1)*p.part.size
 			p.part.bind(p.whole.slots.Data[start:end:end])
 		}
-		for i := range l.steps {
-			if sample == hi-1 && i < len(l.steps)/laggingShare && g.idle.Load() {
-				g.dropped[seat] = sample
-				return nil
-			}
-			if err := l.steps[i].run(c, x); err != nil {
-				return err
-			}
+		if err := l.run(c, x); err != nil {
+			return err
 		}
 	}
 	return nil
