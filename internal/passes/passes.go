@@ -18,8 +18,7 @@ func run(c *compute.Context, program *op.Program, nested bool) {
 	e := newEditor(c, program, nested)
 	for _, pass := range []func(*editor){
 		foldConstants,
-		fuseActivations,
-		fuseLayerNorms,
+		fusePatterns,
 		factorGatedSums,
 		absorbTails,
 		moveChannelsLast,
@@ -40,4 +39,10 @@ func run(c *compute.Context, program *op.Program, nested bool) {
 			run(c, body, true)
 		}
 	}
+}
+
+// fusePatterns spares an index between two passes whose patterns have no node in common.
+func fusePatterns(e *editor) {
+	fuseActivations(e)
+	fuseLayerNorms(e)
 }
