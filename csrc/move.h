@@ -2,6 +2,11 @@
 
 // The last vector overlaps the one before it, which is faster than storing part of one.
 INLINE void copy_run(float *dst, const float *src, ptrdiff_t n) {
+  if (__builtin_constant_p(n) && n <= 2) {
+    // A masked store costs as much as a whole vector's, which often spans two cache lines.
+    memcpy(dst, src, (size_t)n * sizeof(float));
+    return;
+  }
   if (n < LANES) {
     v_store_n(dst, v_load_n(src, n), n);
     return;

@@ -41,7 +41,11 @@ func convolution(name string) layer {
 				attrs["strides"], attrs["paddings"] = size, []int64{0, int64(pick(n, 0, 1)), 0, int64(pick(n, 0, 1))}
 			}
 		}
-		return n.Input(pick(n, 1, 2), groups*in, 9+n.Rand.IntN(6), 9+n.Rand.IntN(14)), n.Const(-1, 1, filter...), func(x, w *graph.Value) *graph.Value {
+		width := 9 + n.Rand.IntN(14)
+		if name == "conv2d" && in*out < 500 {
+			width += pick(n, 0, 200)
+		}
+		return n.Input(pick(n, 1, 2), groups*in, 9+n.Rand.IntN(6), width), n.Const(-1, 1, filter...), func(x, w *graph.Value) *graph.Value {
 			return n.Node(name, graph.Slots{"Input": {x}, "Filter": {w}}, "Output", attrs)
 		}
 	}

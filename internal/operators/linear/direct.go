@@ -3,10 +3,12 @@ package linear
 import (
 	"math"
 
+	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/internal/operators/internal/window"
 )
 
 // stagedElements bounds the padded copy of a strip's input, so that it is read from the cache.
@@ -34,26 +36,67 @@ func (f *filter) directRows(c *compute.Context, g geometry, in, out op.Band, e k
 		})
 		return
 	}
-	height := out.Hi - out.Lo
+	top, bottom := unpadded(g.h, g.in.H, out.Lo, out.Hi)
+	left, right := unpadded(g.w, g.in.W, 0, g.out.W)
+	if right-left < wideMap || f.outputs > fewOutputs {
+		f.directStrips(c, g, in, out, out.Lo, out.Hi, e)
+		return
+	}
+	f.directStrips(c, g, in, out, out.Lo, top, e)
+	f.directArea(c, g, in, out, area{top, bottom, left, right}, e)
+	f.directArea(c, g, in, out, area{top, bottom, 0, left}, e)
+	f.directArea(c, g, in, out, area{top, bottom, right, g.out.W}, e)
+	f.directStrips(c, g, in, out, bottom, out.Hi, e)
+}
+
+// With few outputs, a padded copy of the map is much of the work. So on a wide map only the borders get one.
+const (
+	wideMap    = 64
+	fewOutputs = 64
+)
+
+// area is the rows [top, bottom) and the columns [left, right) of the output.
+type area struct{ top, bottom, left, right int }
+
+// unpadded returns those of the outputs [lo, hi) along an axis whose windows lie within the input.
+func unpadded(a window.Axis, in, lo, hi int) (first, end int) {
+	first = min(max(memory.CeilDiv(a.Before, a.Stride), lo), hi)
+	return first, min(max((in+a.Before-a.Span()+a.Stride)/a.Stride, first), hi)
+}
+
+// directStrips computes the rows [lo, hi) a few at a time.
+func (f *filter) directStrips(c *compute.Context, g geometry, in, out op.Band, lo, hi int, e kernel.Epilogue) {
+	height := hi - lo
 	if len(f.weights) < stagedElements {
 		height = max(stagedElements/(g.in.Row()*g.h.Stride), 1)
 	}
-	for lo := out.Lo; lo < out.Hi; lo += height {
-		c.Poll()
-		mark := c.Mark()
-		hi, offset := min(lo+height, out.Hi), (lo-out.Lo)*g.out.Row()
-		p := f.patchFor(c, g, in, lo, hi)
-		product := matrix.Product{
-			C: out.Data[offset:], CRow: g.out.C, CLine: g.out.Row(), Rows: g.out.W, Lines: hi - lo,
-			A: matrix.RowMajor(p.data, g.w.Stride*p.pixel), ALine: g.h.Stride * p.row,
-			Taps: f.taps(c, g, p), Epilogue: e.From(0, offset),
-		}
-		if g.out.W < narrowMap && f.outputs >= manyOutputs && f.groups == 1 && !f.planar {
-			product = gathered(c, product, f.depth())
-		}
-		f.multiply(c, product)
-		c.Release(mark)
+	for ; lo < hi; lo += height {
+		f.directArea(c, g, in, out, area{lo, min(lo+height, hi), 0, g.out.W}, e)
 	}
+}
+
+// directArea computes a rectangle of the output as one product.
+func (f *filter) directArea(c *compute.Context, g geometry, in, out op.Band, a area, e kernel.Epilogue) {
+	if a.top == a.bottom || a.left == a.right {
+		return
+	}
+	c.Poll()
+	defer c.Release(c.Mark())
+	offset := (a.top-out.Lo)*g.out.Row() + a.left*g.out.C
+	from := f.patchFor(c, g, in, a)
+	p := matrix.Product{
+		C: out.Data[offset:], CRow: g.out.C, CLine: g.out.Row(), Rows: a.right - a.left, Lines: a.bottom - a.top,
+		A: matrix.RowMajor(from.data, g.w.Stride*from.pixel), ALine: g.h.Stride * from.row,
+		Taps: f.taps(c, g, from), Epilogue: e.From(0, offset),
+	}
+	switch {
+	case g.out.W < narrowMap && f.outputs >= manyOutputs && f.groups == 1 && !f.planar:
+		p = gathered(c, p, f.depth())
+	case p.Rows < g.out.W && p.Rows < p.Lines:
+		// The tiles of a border run down it.
+		p.Rows, p.A.Row, p.CRow, p.Lines, p.ALine, p.CLine = p.Lines, p.ALine, p.CLine, p.Rows, p.A.Row, p.CRow
+	}
+	f.multiply(c, p)
 }
 
 // The lines of a narrow map are too short to fill tiles, or to fetch the weights ahead. With many
@@ -122,11 +165,11 @@ func (f *filter) taps(c *compute.Context, g geometry, p patch) []int32 {
 // longestRun keeps runs short enough for a product to be cut into blocks between them.
 const longestRun = 512
 
-// patchFor returns the input of the output rows [lo, hi): in place if no window leaves the map,
+// patchFor returns the input of an area of the output: in place if no window leaves the map,
 // and otherwise as a copy with zeros around it.
-func (f *filter) patchFor(c *compute.Context, g geometry, in op.Band, lo, hi int) patch {
-	top, left := lo*g.h.Stride-g.h.Before, -g.w.Before
-	height, width := (hi-lo-1)*g.h.Stride+g.h.Span(), (g.out.W-1)*g.w.Stride+g.w.Span()
+func (f *filter) patchFor(c *compute.Context, g geometry, in op.Band, a area) patch {
+	top, left := a.top*g.h.Stride-g.h.Before, a.left*g.w.Stride-g.w.Before
+	height, width := (a.bottom-a.top-1)*g.h.Stride+g.h.Span(), (a.right-a.left-1)*g.w.Stride+g.w.Span()
 	from, planes := patch{in.Data, g.in.Row(), g.in.C, 1}, 1
 	if f.planar {
 		from, planes = patch{in.Data, g.in.W, 1, g.in.H * g.in.W}, g.in.C
