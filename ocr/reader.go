@@ -3,12 +3,9 @@ package ocr
 import (
 	"context"
 	"errors"
-	"fmt"
 	"image"
 	"slices"
 
-	"github.com/tholepin/thole"
-	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -66,48 +63,6 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
-}
-
-func (r *Reader) load(ctx context.Context, config *Config) error {
-	open := func(source Source, job job, threads int) (*network, error) {
-		load := append([]thole.Option{thole.WithThreads(threads)}, config.Options...)
-		classes := 0
-		if job == recognizing {
-			load = append(load, access.WithBestClass(&classes).(thole.Option))
-		}
-		dir, err := modeldir.Open(ctx, modeldir.Source(source), modeldir.Options{Hub: config.Hub, Load: load})
-		if err != nil {
-			return nil, fmt.Errorf("the %s: %w", job.name, err)
-		}
-		r.dirs = append(r.dirs, dir)
-		return newNetwork(dir, source.Path, job, threads, classes)
-	}
-	if !config.NoDetect {
-		n, err := open(config.Det, detecting, r.threads)
-		if err != nil {
-			return err
-		}
-		if r.detector, err = newDetector(ctx, n, config); err != nil {
-			return err
-		}
-	}
-	// A picture's lines are read at once, so under a cap each has one thread.
-	lineThreads := min(r.threads, 1)
-	if given(config.Cls) {
-		n, err := open(config.Cls, orienting, lineThreads)
-		if err != nil {
-			return err
-		}
-		if r.orienter, err = newOrienter(ctx, n); err != nil {
-			return err
-		}
-	}
-	n, err := open(config.Rec, recognizing, lineThreads)
-	if err != nil {
-		return err
-	}
-	r.recognizer, err = newRecognizer(ctx, n, config)
-	return err
 }
 
 // Read returns the lines in a picture, from top to bottom and from left to right. It leaves out those
