@@ -42,6 +42,22 @@ func (a alphabet) decode(steps []step) (string, float32) {
 	return text.String(), score
 }
 
+// hasDoubt reports whether a character, or a gap between two, has no step as probable as sure.
+func hasDoubt(steps []step, sure float32) bool {
+	var peak float32
+	for i, s := range steps {
+		peak = max(peak, s.probability)
+		if i+1 < len(steps) && steps[i+1].class == s.class {
+			continue
+		}
+		if peak < sure {
+			return true
+		}
+		peak = 0
+	}
+	return false
+}
+
 func isArabic(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Arabic, r) })
 }

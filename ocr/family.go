@@ -36,7 +36,11 @@ func defaultsOfDetector(n *network) detectorDefaults {
 }
 
 // padding is the rule for the canvas of a line that is narrower than the one that the model was trained on.
-type padding struct{ least, trained int }
+type padding struct {
+	least, trained int
+	// A line whose reading has a step below this probability is read again on the trained canvas.
+	doubt float32
+}
 
 // canvasStep makes short lines share a few widths, since the engine plans for each. Longer lines get no
 // padding, which would make the model drop spaces.
@@ -53,9 +57,9 @@ func paddingOf(n *network, classes, trained int) padding {
 	switch {
 	case access.OriginOf(n.Model).Format != "onnx" || n.declared.X > 0 || trained != usualCanvas:
 	case classes == tinyClasses:
-		return padding{192, trained}
+		return padding{least: 96, trained: trained, doubt: 0.7}
 	case classes == largerClasses:
-		return padding{64, trained}
+		return padding{least: 64, trained: trained}
 	}
-	return padding{trained, trained}
+	return padding{least: trained, trained: trained}
 }

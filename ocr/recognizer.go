@@ -138,6 +138,16 @@ func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (
 // scan adds the steps for a crop that fits the canvas to the workspace's, and returns the columns in a step.
 func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB) (pitch float64, err error) {
 	canvas := r.padding.canvas(int(min(scaledWidth(crop, r.height), widestCanvas)))
+	before := len(w.steps)
+	pitch, err = r.scanOn(ctx, w, crop, canvas)
+	if err != nil || canvas >= r.trained || !hasDoubt(w.steps[before:], r.padding.doubt) {
+		return pitch, err
+	}
+	w.steps = w.steps[:before]
+	return r.scanOn(ctx, w, crop, r.trained)
+}
+
+func (r *recognizer) scanOn(ctx context.Context, w *workspace, crop *raster.RGB, canvas int) (pitch float64, err error) {
 	width := lineWidth(crop, r.height, canvas)
 	guess := max(canvas+int(r.slack.Load()), 0) / r.stride
 	shape, scores, err := r.run(ctx, w, crop, image.Pt(width, r.height), canvas, 1, guess, r.perStep)

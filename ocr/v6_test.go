@@ -56,14 +56,14 @@ func TestEarlierModelsInONNXKeepTheirSettings(t *testing.T) {
 	reader := open(t, config)
 	assert.Equal(t, textbox.Settings{Threshold: 0.3, BoxThreshold: 0.6, UnclipRatio: 1.5, MaxCandidates: 1000}, reader.detector.settings)
 	assert.Equal(t, sizing{maxLong: 960}, reader.detector.sizing)
-	assert.Equal(t, padding{320, 320}, reader.recognizer.padding)
+	assert.Equal(t, padding{least: 320, trained: 320}, reader.recognizer.padding)
 }
 
 func TestOnlyShortLinesArePadded(t *testing.T) {
 	for width, want := range map[int]int{1: 64, 65: 80, 319: 320, 321: 321} {
-		assert.Equal(t, want, padding{64, 320}.canvas(width))
-		assert.Equal(t, max(width, 320), padding{320, 320}.canvas(width))
-		assert.Equal(t, max(width, 100), padding{100, 100}.canvas(width))
+		assert.Equal(t, want, padding{least: 64, trained: 320}.canvas(width))
+		assert.Equal(t, max(width, 320), padding{least: 320, trained: 320}.canvas(width))
+		assert.Equal(t, max(width, 100), padding{least: 100, trained: 100}.canvas(width))
 	}
 }
 
@@ -159,4 +159,11 @@ func TestACacheWithOnlyV5GoesOnWorking(t *testing.T) {
 
 	refusal(t, Config{Size: "small"}, hub.ErrOffline, "PP-OCRv6_small_det_onnx")
 	refusal(t, Config{Size: "tiny", Lang: "japan"}, ErrConfig, "kana")
+}
+
+func TestDoubtGoesByTheSurestStepOfEachRun(t *testing.T) {
+	assert.False(t, hasDoubt([]step{{blank, 1}, {blank, 0.5}, {7, 0.5}, {7, 0.9}}, 0.7))
+	assert.True(t, hasDoubt([]step{{blank, 1}, {7, 0.6}, {8, 0.9}}, 0.7))
+	assert.True(t, hasDoubt([]step{{7, 1}, {blank, 0.6}, {7, 1}}, 0.7))
+	assert.False(t, hasDoubt([]step{{7, 0.1}}, 0))
 }

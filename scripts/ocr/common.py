@@ -43,6 +43,7 @@ class Models:
     settings: dict[str, float] = field(default_factory=SETTINGS.copy)
     max_contours: int = 1000
     least_width: int = USUAL_CANVAS
+    doubt: float = 0  # A line with a run of steps below this probability is read again on the usual canvas.
 
     def canvas(self, aspect: float) -> int:
         """Returns the width that a line is padded to. One that is long enough gets no padding."""
@@ -73,7 +74,8 @@ def v6_models(size: str) -> Models:
         det, rec = (folder / f"PP-OCRv6_{task}_{size}.onnx" for task in ("det", "rec"))
     box_threshold = 0.4 if size == "tiny" else 0.45
     settings = {**SETTINGS, "max-side": 1280, "threshold": 0.2, "box-threshold": box_threshold, "unclip-ratio": 1.4}
-    return Models(det, rec, 48, settings, max_contours=3000, least_width=192 if size == "tiny" else 64)
+    least, doubt = (96, 0.7) if size == "tiny" else (64, 0)
+    return Models(det, rec, 48, settings, max_contours=3000, least_width=least, doubt=doubt)
 
 
 def run_thole(program: Path, models: Models, settings: dict[str, float], files: list[Path]) -> dict[Path, list[Line]]:

@@ -17,7 +17,7 @@ from paddle import inference
 
 from scripts.models.predictor import Predictor
 from scripts.models.shared import model_files
-from scripts.ocr.common import BUILD, DET_MEAN, DET_STD, Line, Models
+from scripts.ocr.common import BUILD, DET_MEAN, DET_STD, USUAL_CANVAS, Line, Models
 
 MIN_SIDE = 3
 SAME_ROW = 10  # pixels
@@ -75,13 +75,21 @@ class Reference:
             if min(int(np.linalg.norm(box[0] - box[corner])) for corner in (1, 3)) > MIN_SIDE:
                 yield box
 
-    def recognise(self, bgr: np.ndarray) -> tuple[str, float]:
+    def scan(self, bgr: np.ndarray, columns: int) -> np.ndarray:
         height, aspect = self.models.height, bgr.shape[1] / bgr.shape[0]
-        canvas = np.zeros((height, self.models.canvas(aspect), 3), np.float32)
-        width = min(math.ceil(height * aspect), canvas.shape[1])
+        canvas = np.zeros((height, columns, 3), np.float32)
+        width = min(math.ceil(height * aspect), columns)
         canvas[:, :width] = (cv2.resize(bgr, (width, height)).astype(np.float32) / 255 - 0.5) / 0.5
         steps = infer(self.recogniser, canvas)
         assert steps.shape[1] == len(self.classes)
+        return steps
+
+    def recognise(self, bgr: np.ndarray) -> tuple[str, float]:
+        columns = self.models.canvas(bgr.shape[1] / bgr.shape[0])
+        steps = self.scan(bgr, columns)
+        runs = np.flatnonzero(np.diff(steps.argmax(1), prepend=-1))
+        if columns < USUAL_CANVAS and np.maximum.reduceat(steps.max(1), runs).min() < self.models.doubt:
+            steps = self.scan(bgr, USUAL_CANVAS)
         best = steps.argmax(1)
         kept = (best != 0) & (np.diff(best, prepend=0) != 0)
         return "".join(self.classes[c] for c in best[kept]), float(steps.max(1)[kept].mean()) if kept.any() else 0

@@ -66,7 +66,7 @@ def read_padded(reference: Reference, models: Models, path: Path) -> list[tuple[
     for box in reading_order(reference.detect(bgr)):
         line, by_width = crop(bgr, box), {}
         for i, least in enumerate(PADDINGS):
-            reference.models = replace(models, least_width=least)
+            reference.models = replace(models, least_width=least, doubt=0)
             width = reference.models.canvas(line.shape[1] / line.shape[0])
             if width not in by_width:
                 by_width[width] = reference.recognise(line)
