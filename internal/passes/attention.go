@@ -11,7 +11,7 @@ import (
 // transpositions of heads around them.
 func fuseAttention(e *editor) {
 	for _, node := range e.Nodes {
-		if _, ok := plainProduct(node); !ok {
+		if !isPlainProduct(node) {
 			continue
 		}
 		m := attentionMatch{match: match{editor: e}, fused: linear.Attention{Scale: 1}, in: make([]*graph.Value, 4)}
@@ -63,6 +63,11 @@ func plainProduct(node *op.Node) (op.Product, bool) {
 	return product, ok && hasOneOutput(node) && node.In[1].Const == nil
 }
 
+func isPlainProduct(node *op.Node) bool {
+	_, ok := plainProduct(node)
+	return ok
+}
+
 // factorOf reports whether value is its writer's first input times a constant.
 func (m *attentionMatch) factorOf(value *graph.Value) (float32, bool) {
 	const leastRank = 3 // that the fused operator takes
@@ -79,6 +84,9 @@ func (m *attentionMatch) unscaled(value *graph.Value) *graph.Value {
 
 func (m *attentionMatch) unmasked(value *graph.Value) *graph.Value {
 	if scores, mask, ok := operands(m.private(value), kernel.Add); ok {
+		if ahead := (match{editor: m.editor}); !isPlainProduct(m.private(ahead.term(scores).x)) {
+			scores, mask = mask, scores
+		}
 		m.take(value)
 		m.in[3] = mask
 		return scores

@@ -130,9 +130,9 @@ var patterns = []struct {
 		centred, y := f.normalized(x, -1)
 		return f.add(y, centred)
 	}},
-	{"attention with a division and a counted axis", "attention", func(f formula, x *graph.Value) *graph.Value {
+	{"attention with a division, its mask first and a counted axis", "attention", func(f formula, x *graph.Value) *graph.Value {
 		scores := f.div(f.Binary("matmul_v2", f.add(f.mul(x, 0.3), 0.0), f.Input(2, 6, 4), nil), 2.5)
-		weights := f.Unary("softmax", f.add(scores, f.Input(2, 1, 4)), graph.Attrs{"axis": int64(2)})
+		weights := f.Unary("softmax", f.add(f.Input(2, 1, 4), scores), graph.Attrs{"axis": int64(2)})
 		weights.Shape = tensor.Shape{-1, -1, -1}
 		return f.Binary("matmul_v2", weights, f.Input(2, 4, 3), nil)
 	}},

@@ -32,7 +32,7 @@ func init() {
 	}, "")
 	define("Shrink", 1, 1, lowerShrink, "")
 	define("Softmax", 1, 1, func(b *builder) value { return b.alongLines(b.softmax) },
-		"A result below 1.6e-28 of its line's largest is raised to that. A Log of the result is not affected.")
+		"A result below 1.6e-28 of its line's largest is raised to that. That is done only where it is an output, or goes into a product.")
 	define("LogSoftmax", 1, 1, func(b *builder) value { return b.alongLines(b.logSoftmax) }, "")
 	define("Hardmax", 1, 1, func(b *builder) value { return b.alongLines(b.hardmax) }, "")
 	define("Log", 1, 1, lowerLog, "")

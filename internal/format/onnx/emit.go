@@ -78,6 +78,10 @@ func (b *builder) unary(name string, x value, attributes attrs) value {
 
 // binary adds an operator of two operands that broadcast.
 func (b *builder) binary(name string, x, y value) value {
+	// The passes want a constant second, since Paddle's operators take their LoD from the first.
+	if x.Const != nil && y.Const == nil && x.DType == y.DType && (name == "elementwise_add" || name == "elementwise_mul") {
+		x, y = y, x
+	}
 	return b.pairwise(name, x, y, x.DType, attrs{})
 }
 

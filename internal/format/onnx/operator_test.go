@@ -2,6 +2,7 @@ package onnx_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -53,6 +54,9 @@ func operatorExamples() map[string]example {
 			vector(2048, 2052, inf, 0x1p-24, 0, nan), vector(2049, 2051, 65520, 0x1.4p-24, 0x1p-25, nan)),
 		"LogSoftmax has no floor": single(13, node("LogSoftmax", "a", "y"), vector[float32](0, -200), vector[float32](200, 0)),
 		"Log of Softmax has no floor": single(13, append(node("Softmax", "a", "s"), node("Log", "s", "y")...),
+			vector[float32](0, -80), vector[float32](80, 0)),
+		"nor has a Softmax that is read through a view": single(13,
+			slices.Concat(node("Softmax", "a", "s"), node("Transpose", "s", "t"), node("Log", "t", "y")),
 			vector[float32](0, -80), vector[float32](80, 0)),
 		"old Softmax flattens": single(11, node("Softmax", "a", "y"),
 			of([]float32{.25, .25, .25, .25}, 1, 2, 2), of([]float32{3, 3, 3, 3}, 1, 2, 2)),

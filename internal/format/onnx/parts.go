@@ -11,7 +11,8 @@ func init() {
 		return b.concat(b.int("axis", 0), b.all()...)
 	}, "")
 	define("Split", 1, 2, lowerSplit, "")
-	define("Slice", 1, 5, lowerSlice, "")
+	define("Slice", 1, 5, lowerSlice, "With a negative step, an end past the axis is clamped and gives nothing, "+
+		"where ONNX Runtime takes the largest integer for the start of the axis.")
 	define("Pad", 1, 4, lowerPad, "A reflected padding must be shorter than its axis.")
 	define("CenterCropPad", 2, 2, lowerCenterCropPad, "")
 	define("Trilu", 1, 2, func(b *builder) value {

@@ -10,7 +10,8 @@ func init() {
 	const sides = "Up to three spatial axes."
 	define("MaxPool", 1, 1, lowerMaxPool, sides+" A maximum passes over NaN. Indices needs one or two axes.")
 	define("AveragePool", 1, 1, lowerAveragePool, sides+" Dilations with both ceil_mode and count_include_pad are refused, "+
-		"as ONNX's tests and ONNX Runtime divide differently.")
+		"as ONNX's tests and ONNX Runtime divide differently. With count_include_pad, a window larger than the padded map "+
+		"counts only what lies in that map, where ONNX Runtime counts all of it.")
 	define("LpPool", 1, 1, lowerLpPool, sides+" ceil_mode is refused.")
 	define("GlobalAveragePool", 1, 1, func(b *builder) value { return b.mean(b.in[0], b.axesFrom(b.in[0], 2), true) }, "")
 	define("GlobalMaxPool", 1, 1, func(b *builder) value {

@@ -118,6 +118,9 @@ func (m *model) read(data []byte) (g *graph.Graph, err error) {
 		g.OutputNames = append(g.OutputNames, string(m.Find(output, infoName).Bytes))
 		top.declareOutput(i, output)
 	}
+	if len(m.softmaxes) > 0 {
+		liftFloors(top.block, map[value]bool{})
+	}
 	g.Main, g.Operators, g.WeightBytes = top.block, c.operators, m.store.held
 	return g, m.Err
 }

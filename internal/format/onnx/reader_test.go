@@ -208,3 +208,13 @@ func TestWhichFileOfAFolderIsRead(t *testing.T) {
 	_, err = thole.LoadFS(fstest.MapFS{"det.onnx": {}, "rec.onnx": {}}, ".")
 	assert.ErrorContains(t, err, "several graphs (det.onnx, rec.onnx)")
 }
+
+func TestAPatternFusesWithItsConstantsFirst(t *testing.T) {
+	loaded, err := thole.LoadFS(folder(model(13, input("x", f32, 2, 3), weights("k", []float32{1.702}), outputs("y"),
+		node("Mul", "k x", "scaled"), node("Sigmoid", "scaled", "gate"), node("Mul", "x gate", "y"))), ".")
+	require.NoError(t, err)
+	steps, err := loaded.Profile(t.Context(), map[string]*tensor.Tensor{"x": of(make([]float32, 6), 2, 3)})
+	require.NoError(t, err)
+	require.Len(t, steps, 1)
+	assert.Equal(t, "swish", steps[0].Name)
+}

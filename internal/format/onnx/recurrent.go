@@ -28,7 +28,8 @@ func init() {
 			b.refuse("peepholes")
 		}
 		return b.recur("LSTM", 0, 2, 3, 1)
-	}, limits+" Peepholes and input_forget are refused.")
+	}, limits+" Peepholes and input_forget are refused. "+
+		"A sequence of length 0 keeps its initial state, where ONNX Runtime gives zeros.")
 }
 
 // activationsAre reports whether the node names these activations for each direction.

@@ -106,7 +106,7 @@ func (h *heads) placeMask(mask *op.Tensor) bool {
 	if mask == nil {
 		return true
 	}
-	if mask.DType != tensor.Float32 || mask.Rank() > h.rank {
+	if mask.DType != tensor.Float32 || mask.Rank() > h.rank || len(mask.LoD) > 0 {
 		return false
 	}
 	scores := h.q.dims
