@@ -83,10 +83,14 @@ func (r *recognizer) measure(ctx context.Context, config *Config) (classes int, 
 		heights = []int{attentiveHeight, recurrentHeight}
 	}
 	for _, r.height = range heights {
-		shape, _, err := r.run(ctx, new(workspace), raster.New(1, 1), image.Pt(1, r.height), r.trained)
+		shape, scores, err := r.run(ctx, new(workspace), raster.New(1, 1), image.Pt(1, r.height), r.trained)
 		if err == nil {
 			r.stride = max((r.trained+shape[1]/2)/shape[1], 1)
 			r.perStep = shape[2]
+			if r.classes == 0 && (slices.Min(scores) < 0 || slices.Max(scores) > 1.001) {
+				config.notify("the recogniser does not give probabilities, so its lines' scores and the least score mean nothing: " +
+					"export it with its closing softmax")
+			}
 			return cmp.Or(r.classes, r.perStep), nil
 		}
 		first = cmp.Or(first, err)
