@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
@@ -62,6 +64,8 @@ type Config struct {
 	MaxSide int
 	// MinSide enlarges that copy until its short side has this many pixels, as far as MaxSide allows.
 	MinSide int
+	// FixedScale keeps the detector to one look at the default size, as a MaxSide or a MinSide does.
+	FixedScale bool
 	// Threshold is the probability above which a pixel is text. The default is 0.3.
 	Threshold float64
 	// BoxThreshold is the least mean probability within a box. The default is 0.6.
@@ -76,6 +80,15 @@ type Config struct {
 	LineHeight int
 	// MinScore is the least score of a line that is reported. The default is 0.5.
 	MinScore float64
+
+	// Rotate is the clockwise turn of the text in every picture: "0", "90", "180" or "270". The default,
+	// "auto", finds it for each picture.
+	Rotate string
+	// Order is "auto", the default, which reads prose by columns and tables by rows, or "rows", which is
+	// PaddleOCR's order: top to bottom, and left to right where the lines' tops are within 10 pixels.
+	Order string
+	// Words has [Reader.ReadLayout] give a box for each word.
+	Words bool
 
 	// Hub says how models that are given by name are downloaded.
 	Hub hub.Options
@@ -111,6 +124,8 @@ func (c *Config) check() error {
 		return badSetting("the min side, %d, is above the max side, %d", c.MinSide, c.MaxSide)
 	}
 	return cmp.Or(
+		checkChoice("rotation", c.Rotate, "auto", "0", "90", "180", "270"),
+		checkChoice("order", c.Order, "auto", "rows"),
 		checkSize("max side", c.MaxSide, stride, greatestSide),
 		checkSize("min side", c.MinSide, 1, greatestSide),
 		checkSize("line height", c.LineHeight, 1, greatestLineHeight),
@@ -119,6 +134,13 @@ func (c *Config) check() error {
 		checkNumber("unclip ratio", c.UnclipRatio, greatestUnclipRatio),
 		checkNumber("min score", c.MinScore, 1),
 	)
+}
+
+func checkChoice(name, value string, choices ...string) error {
+	if value != "" && !slices.Contains(choices, strings.ToLower(value)) {
+		return badSetting("the %s must be one of %s, not %q", name, strings.Join(choices, ", "), value)
+	}
+	return nil
 }
 
 func checkSize(name string, pixels, least, greatest int) error {

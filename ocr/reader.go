@@ -65,9 +65,15 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 	return r, nil
 }
 
-// Read returns the lines in a picture, from top to bottom and from left to right. It leaves out those
-// that are blank or score too low. If ctx ends first, Read returns its error.
+// Read returns the lines in a picture, in reading order. It leaves out those that are blank or score
+// too low. If ctx ends first, Read returns its error.
 func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
+	page, err := r.ReadLayout(ctx, img)
+	return plainLines(page.Lines), err
+}
+
+// ReadLayout is [Reader.Read] with the page's turn, its blocks and rows and, with [Config.Words], its words.
+func (r *Reader) ReadLayout(ctx context.Context, img image.Image) (Layout, error) {
 	var lines []Line
 	err := r.gate.Serve(ctx, func(w *workspace) error {
 		var picture *raster.RGB
@@ -80,12 +86,17 @@ func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
 		}
 		return err
 	})
-	for i := range lines {
-		for c, corner := range lines[i].Box {
-			lines[i].Box[c] = corner.Add(img.Bounds().Min)
-		}
+	if err != nil {
+		return Layout{}, err
 	}
-	return lines, err
+	page := Layout{Width: img.Bounds().Dx(), Height: img.Bounds().Dy()}
+	for i, line := range lines {
+		for c, corner := range line.Box {
+			line.Box[c] = corner.Add(img.Bounds().Min)
+		}
+		page.Lines = append(page.Lines, LayoutLine{Text: line.Text, Score: line.Score, Box: line.Box, Row: i})
+	}
+	return page, nil
 }
 
 // ReadBytes reads every page of a file in one of the formats of [vision.Decode]. With an error, it

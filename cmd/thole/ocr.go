@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +51,7 @@ standard input.`,
 	flags.StringVar(&c.Dict, "dict", "", "take the recogniser's characters from `FILE` (default: its config's, its metadata's or its dict.txt)")
 	flags.BoolVar(&c.NoSpace, "no-space", false, "the recogniser was trained without use_space_char, so its last class is the dictionary's last entry")
 	flags.BoolVar(&c.NoDetect, "no-detect", false, "take each picture to be one line that is already cut out")
-	flags.IntVar(&c.MaxSide, "max-side", 0, "detect in a copy whose long side is at most `N`; raise it for small print (default: the config's, or 1280 for PP-OCRv6, or 960)")
+	flags.IntVar(&c.MaxSide, "max-side", 0, "detect in a copy whose long side is at most `N` (default: the config's, or as the print needs)")
 	flags.IntVar(&c.MinSide, "min-side", 0, "enlarge that copy until its short side is `N`")
 	flags.Float64Var(&c.Threshold, "threshold", 0, "take a pixel for text above the probability `X` (default: the config's, or 0.2 for PP-OCRv6, or 0.3)")
 	flags.Float64Var(&c.BoxThreshold, "box-threshold", 0, "keep boxes whose mean probability is at least `X` (default: the config's, or PP-OCRv6's own, or 0.6)")
@@ -58,6 +59,9 @@ standard input.`,
 	flags.BoolVar(&c.Dilate, "dilate", false, "widen the detected text by a pixel")
 	flags.IntVar(&c.LineHeight, "line-height", 0, "give the recogniser lines `N` pixels high (default: its config's, or its graph's)")
 	flags.Float64Var(&c.MinScore, "min-score", 0, "report only lines that score at least `X` (default: 0.5)")
+	flags.StringVar(&c.Rotate, "rotate", "", "take the text to be turned clockwise by `ANGLE`: 0, 90, 180, 270, or auto to find it (default: auto)")
+	flags.StringVar(&c.Order, "order", "", "order the lines by `RULE`: auto, which tells columns from tables, or rows, as PaddleOCR does (default: auto)")
+	flags.BoolVar(&c.Words, "words", false, "give each line of a record its words, with their boxes")
 	flags.StringVar(&f.draw, "draw", "", "save each picture with its lines in the folder `DIR`")
 	return command
 }
@@ -67,6 +71,7 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	rotate, order := f.continueReading(&c)
 	reader, err := ocr.New(command.Context(), c)
 	if errors.Is(err, ocr.ErrConfig) {
 		return usageError{err}
@@ -80,17 +85,30 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 			"--dict": batch.File(c.Dict), "--no-detect": c.NoDetect, "--max-side": c.MaxSide, "--min-side": c.MinSide,
 			"--threshold": c.Threshold, "--box-threshold": c.BoxThreshold, "--unclip-ratio": c.UnclipRatio,
 			"--dilate": c.Dilate, "--line-height": c.LineHeight, "--min-score": c.MinScore,
+			"--rotate": rotate, "--order": order, "--words": f.config.Words,
 		},
 		Folders: []string{f.draw},
 		Do:      func(ctx context.Context, page batch.Page) (batch.Result, error) { return f.read(ctx, reader, page) },
 	})
 }
 
+// continueReading returns --rotate and --order as an output's state has them. An output that has neither was begun
+// by the first release, which took every page upright, at one scale and by rows. The config is set to go on so.
+func (f *ocrFlags) continueReading(c *ocr.Config) (rotate, order string) {
+	rotate, order = strings.ToLower(c.Rotate), strings.ToLower(c.Order)
+	began := func(order string) bool { return batch.Began(f.images.output, batch.Settings{"--order": order}) }
+	if f.images.resume && began("") && !began("auto") && !began("rows") && cmp.Or(rotate, "0") == "0" && order != "auto" {
+		c.Rotate, c.Order, c.FixedScale = "0", "rows", true
+		return "", ""
+	}
+	return cmp.Or(rotate, "auto"), cmp.Or(order, "auto")
+}
+
 // resolve returns the config that the flags stand for, with each model in a local folder.
 func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 	c = f.config
 	c.Notify = func(message string) { command.PrintErrln("thole:", escape(message)) }
-	for name, value := range map[string]string{"det": c.Det.Path, "rec": c.Rec.Path, "size": c.Size, "lang": c.Lang} {
+	for name, value := range map[string]string{"det": c.Det.Path, "rec": c.Rec.Path, "size": c.Size, "lang": c.Lang, "rotate": c.Rotate, "order": c.Order} {
 		if value == "" && command.Flags().Changed(name) { // An unset variable in a script should not start a download.
 			return c, usageErrorf("--%s cannot be empty", name)
 		}
@@ -164,22 +182,22 @@ func modelSettings(folders catalog.Pair) batch.Settings {
 }
 
 func (f *ocrFlags) read(ctx context.Context, reader *ocr.Reader, page batch.Page) (result batch.Result, err error) {
-	lines, err := reader.Read(ctx, page.Picture)
+	layout, err := reader.ReadLayout(ctx, page.Picture)
 	if err != nil {
 		return result, err
 	}
-	result.Fields = record.NewOCR(lines)
-	for _, line := range lines {
+	result.Fields = record.NewOCR(layout, f.config.Words)
+	for _, line := range layout.Lines {
 		result.Text = append(result.Text, line.Text)
 	}
 	if f.draw != "" {
-		_, err = savePNG(page, f.draw, ".png", drawLines(page, lines).Image())
+		_, err = savePNG(page, f.draw, ".png", drawLines(page, layout.Lines).Image())
 	}
 	return result, err
 }
 
 // drawLines captions each line with its text or, if the font lacks that, with its number from 1.
-func drawLines(page batch.Page, lines []ocr.Line) *overlay.Canvas {
+func drawLines(page batch.Page, lines []ocr.LayoutLine) *overlay.Canvas {
 	canvas := overlay.New(page.Picture)
 	for i, line := range lines {
 		canvas.Outline(line.Box[:], i)

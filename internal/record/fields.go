@@ -1,6 +1,7 @@
 package record
 
 import (
+	"image"
 	"math"
 
 	"github.com/tholepin/thole/ocr"
@@ -9,26 +10,45 @@ import (
 
 // OCR is the fields of a page of text.
 type OCR struct {
+	// Angle is the clockwise turn of the text.
+	Angle int    `json:"angle,omitempty"`
 	Lines []Line `json:"lines"`
 }
 
-// Line has its corners as x and y, clockwise from the top left.
+// Line has its corners as x and y, clockwise from the top left of the upright page.
 type Line struct {
 	Text  string    `json:"text"`
 	Score float32   `json:"score"`
 	Box   [4][2]int `json:"box"`
+	Words []Word    `json:"words,omitempty"`
 }
 
-// NewOCR returns the fields for a page's lines.
-func NewOCR(lines []ocr.Line) OCR {
-	fields := OCR{make([]Line, len(lines))}
-	for i, line := range lines {
-		fields.Lines[i] = Line{Text: line.Text, Score: line.Score}
-		for c, corner := range line.Box {
-			fields.Lines[i].Box[c] = [2]int{corner.X, corner.Y}
+// Word has its corners in the order of its line's.
+type Word struct {
+	Text string    `json:"text"`
+	Box  [4][2]int `json:"box"`
+}
+
+// NewOCR returns the fields for a page, with or without its words.
+func NewOCR(page ocr.Layout, withWords bool) OCR {
+	fields := OCR{page.Angle, make([]Line, len(page.Lines))}
+	for i, line := range page.Lines {
+		fields.Lines[i] = Line{Text: line.Text, Score: line.Score, Box: pairs(line.Box)}
+		if !withWords {
+			continue
+		}
+		for _, word := range line.Words {
+			fields.Lines[i].Words = append(fields.Lines[i].Words, Word{word.Text, pairs(word.Box)})
 		}
 	}
 	return fields
+}
+
+func pairs(box [4]image.Point) (corners [4][2]int) {
+	for i, corner := range box {
+		corners[i] = [2]int{corner.X, corner.Y}
+	}
+	return corners
 }
 
 // Class is how every record names one.
