@@ -86,6 +86,7 @@ func (f *imageFlags) run(command *cobra.Command, paths []string, task batch.Task
 	if f.json {
 		job.Stdout = stdout
 	}
+	job.Notify = func(message string) { fmt.Fprintln(stderr, "thole:", escape(message)) }
 	named := !isOneFile(paths)
 	job.Report = func(outcome *batch.Outcome, summary batch.Summary) error {
 		status.update(summary)
@@ -102,7 +103,7 @@ func (f *imageFlags) run(command *cobra.Command, paths []string, task batch.Task
 
 	summary, err := job.Run(command.Context())
 	elapsed := status.stop()
-	if err == nil || summary != (batch.Summary{}) {
+	if err == nil || summary.Done+summary.Failed+summary.Kept+summary.Skipped > 0 {
 		fmt.Fprintln(command.ErrOrStderr(), summaryText(summary, elapsed))
 	}
 	if err == nil && summary.Failed > 0 {

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -153,7 +156,7 @@ func summaryText(s batch.Summary, elapsed time.Duration) string {
 		what  string
 	}{
 		{s.Failed, "failed"},
-		{s.Skipped, "skipped (hidden, or not images)"},
+		{s.Skipped, "skipped (" + kindsText(s) + ")"},
 		{s.Kept, "done earlier"},
 		{s.Strays, "kept but no longer among the inputs"},
 	} {
@@ -162,6 +165,24 @@ func summaryText(s batch.Summary, elapsed time.Duration) string {
 		}
 	}
 	return text
+}
+
+// kindsText names the commonest kinds of skipped file.
+func kindsText(s batch.Summary) string {
+	const most = 8
+	kinds := slices.SortedFunc(maps.Keys(s.Kinds), func(a, b string) int {
+		return cmp.Or(cmp.Compare(s.Kinds[b], s.Kinds[a]), cmp.Compare(a, b))
+	})
+	var parts []string
+	others := s.Skipped
+	for _, kind := range kinds[:min(len(kinds), most)] {
+		parts = append(parts, fmt.Sprintf("%d %s", s.Kinds[kind], escape(kind)))
+		others -= s.Kinds[kind]
+	}
+	if others > 0 {
+		parts = append(parts, counted(others, "other"))
+	}
+	return strings.Join(parts, ", ")
 }
 
 func rateText(perSecond float64, things string) string {

@@ -73,10 +73,10 @@ func TestPlainText(t *testing.T) {
 }
 
 func TestProgressAndSummaryText(t *testing.T) {
-	summary := batch.Summary{Done: 150, Pages: 200, Failed: 2, Kept: 98, Skipped: 3}
+	summary := batch.Summary{Done: 150, Pages: 200, Failed: 2, Kept: 98, Skipped: 4, Kinds: map[string]int{".doc": 1, "hidden": 2}}
 	assert.Equal(t, "250 of 1000 files (25%), 2 failed, 7.5 files/s, 1m40s left", progressText(summary, 1000, 7.5))
 	assert.Equal(t, "250 files, 2 failed, 0.025 files/s", progressText(summary, 0, 0.025))
 	assert.Equal(t, "0 of 1 file (0%)", progressText(batch.Summary{}, 1, 0))
-	assert.Equal(t, "150 files (200 pages) in 20s, 10.0 pages/s; 2 failed; 3 skipped (hidden, or not images); 98 done earlier",
+	assert.Equal(t, "150 files (200 pages) in 20s, 10.0 pages/s; 2 failed; 4 skipped (2 hidden, 1 .doc, 1 other); 98 done earlier",
 		summaryText(summary, 20*time.Second))
 }

@@ -22,6 +22,8 @@ const releasedFolder = "testdata/released"
 var releasedRuns = map[string][]string{
 	"classify.jsonl": {"classify", "hf:acme/digits@refs/pr/1", "digits", "--top", "2"},
 	"default.jsonl":  {"ocr", "pages"},
+	"mapped.jsonl":   {"classify", "mapped", "digits"},
+	"deployed.jsonl": {"segment", "deployed", "digits", "--masks", ""},
 	"flags.jsonl": {
 		"ocr", "pages", "--det", "hf:PaddlePaddle/PP-OCRv5_mobile_det", "--rec", "hf:PaddlePaddle/PP-OCRv5_mobile_rec",
 		"--max-side", "640", "--threshold", "0.25", "--min-score", "0.9",

@@ -4,12 +4,13 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/tholepin/thole"
 )
@@ -41,6 +42,8 @@ type Job struct {
 	Stdout   io.Writer
 	// Report is called for each file in order, once its records are written. Its error ends the run.
 	Report func(*Outcome, Summary) error
+	// Notify, if not nil, is told what the run assumes.
+	Notify func(message string)
 }
 
 // Outcome is what became of one file.
@@ -52,7 +55,7 @@ type Outcome struct {
 
 	records []byte
 	kept    span // where an earlier run wrote the records
-	skipped bool
+	skipped string
 }
 
 // Summary counts files, but for Pages.
@@ -62,22 +65,27 @@ type Summary struct {
 	Failed      int
 	// Kept were done by an earlier run. So were Strays, which are no longer among the inputs.
 	Kept, Strays int
-	// Skipped were in a folder, and are not pictures by name or by kind.
+	// Skipped were passed over. Kinds counts them by their extension, such as ".txt", or by another reason.
 	Skipped int
+	Kinds   map[string]int
 }
+
+// ErrNoPictures ends a run that found files, and skipped them all.
+var ErrNoPictures = errors.New("no picture was found: every file was skipped")
 
 // fatalError ends the run, where any other error of a file costs only a record.
 type fatalError struct{ error }
 
 func (e fatalError) Unwrap() error { return e.error }
 
-// Run returns an error only if the run ends early. Files that fail are counted in the summary.
+// Run returns an error only if the run ends early, or [ErrNoPictures]. Files that fail are counted in the summary.
 func (j *Job) Run(ctx context.Context) (Summary, error) {
 	var summary Summary
 	if err := j.makeFolders(); err != nil {
 		return summary, err
 	}
-	out, err := j.openOutput(ctx)
+	settings := sync.OnceValues(j.settings().record) // It reads the models again, which not every run needs.
+	out, err := j.openOutput(ctx, settings)
 	if err != nil {
 		return summary, err
 	}
@@ -86,21 +94,28 @@ func (j *Job) Run(ctx context.Context) (Summary, error) {
 	// Earlier results are claimed in the inputs' order, which the calls do not keep.
 	inputs := func(yield func(input) bool) {
 		for in := range j.inputs() {
-			if !in.skipped && in.err == nil {
+			if in.skipped == "" && in.err == nil {
 				in.kept = out.find(in.path)
+			}
+			if in.foreign && in.kept == (span{}) {
+				continue
+			} else if in.foreign {
+				in = input{err: fatalError{fmt.Errorf(
+					"cannot resume %s: it has %s under another spelling, and a file's shard depends on that: give the paths as before",
+					j.Output, in.path)}}
 			}
 			if !yield(in) {
 				return
 			}
 		}
 	}
-	p := newProcessor(j)
+	p := newProcessor(j, j.newSideFiles(out.tag(), settings))
 	for outcome, err := range thole.Stream(ctx, inputs, p.process, thole.WithParallelism(readersPerCore*p.cores)) {
 		if err != nil {
 			return summary, err
 		}
-		if outcome.skipped {
-			summary.Skipped++
+		if outcome.skipped != "" {
+			summary.skip(outcome.skipped)
 			continue
 		}
 		if err := out.add(outcome); err != nil {
@@ -112,7 +127,38 @@ func (j *Job) Run(ctx context.Context) (Summary, error) {
 		}
 	}
 	summary.Strays, err = out.finish(ctx)
+	if err == nil && summary.Skipped > 0 && summary.Done+summary.Failed+summary.Kept+summary.Strays == 0 && !j.othersHavePictures() {
+		err = ErrNoPictures
+	}
 	return summary, err
+}
+
+// othersHavePictures reports whether another shard has any, or may have.
+func (j *Job) othersHavePictures() bool {
+	if j.Shard.Count <= 1 {
+		return false
+	}
+	if slices.Contains(j.Paths, List) {
+		return true
+	}
+	whole := *j
+	whole.Shard = Shard{}
+	for in := range whole.inputs() {
+		if in.skipped == "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Summary) skip(kind string) {
+	const maxKinds = 100 // Names such as core.1234 have no end of extensions.
+	if s.Kinds == nil {
+		s.Kinds = map[string]int{}
+	}
+	if s.Skipped++; s.Kinds[kind] > 0 || len(s.Kinds) < maxKinds {
+		s.Kinds[kind]++
+	}
 }
 
 func (s *Summary) count(o *Outcome) {
@@ -136,26 +182,11 @@ func (j *Job) Count(ctx context.Context) (files int, known bool) {
 		if ctx.Err() != nil {
 			return 0, false
 		}
-		if !in.skipped {
+		if in.skipped == "" && !in.foreign {
 			files++
 		}
 	}
 	return files, true
-}
-
-func (j *Job) makeFolders() error {
-	for _, folder := range j.Task.Folders {
-		if folder == "" {
-			continue
-		}
-		if slices.ContainsFunc(j.Paths, func(path string) bool { return sameFile(path, folder) }) {
-			return fmt.Errorf("%s is an input, so the pictures saved there would become inputs too: choose another folder", folder)
-		}
-		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // settings adds to the task's settings those of the job. The pixel limit is not one: it decides only

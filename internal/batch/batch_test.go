@@ -171,7 +171,7 @@ func TestLargePicturesTakeThePlaceOfSeveral(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 			return Result{}, nil
 		}
-		p := newProcessor(job)
+		p := newProcessor(job, nil)
 		p.gate.PixelsPerPlace = perCore
 		done := make(chan *Outcome)
 		for range 8 {

@@ -25,7 +25,7 @@ type entry struct {
 	claimed bool
 }
 
-// entryKey is a hash of the file's path. If the file failed, it is a hash of the records, so that
+// entryKey is a hash of the file's path, as a [speller] gives it. If the file failed, it is a hash of the records, so that
 // only the same failure finds them.
 type entryKey [16]byte
 
@@ -45,7 +45,7 @@ type earlier struct {
 
 // readEarlier leaves out whatever is not part of a whole entry: a torn line, the NULs that a loss of
 // power leaves, and the pages of a file that either of them cut short.
-func readEarlier(ctx context.Context, output io.Reader) (*earlier, error) {
+func readEarlier(ctx context.Context, output io.Reader, spell func(path string) string) (*earlier, error) {
 	var (
 		e       earlier
 		offset  int64
@@ -77,7 +77,7 @@ func readEarlier(ctx context.Context, output io.Reader) (*earlier, error) {
 		}
 		identity := records
 		if !failed {
-			identity = []byte(path)
+			identity = []byte(spell(path))
 		}
 		e.entries = append(e.entries, entry{span: span{offset - int64(len(records)), offset}, key: keyOf(identity, failed), failed: failed})
 		pages, records = 0, records[:0]

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,20 +21,16 @@ const List = "-"
 // input is a file to read, or something met on the way to one.
 type input struct {
 	path    string
-	skipped bool
-	kept    span  // where an earlier run wrote its records
-	err     error // of a folder that cannot be read, or a fatalError
+	skipped string // its kind, if it is passed over
+	foreign bool   // it is named, but in another shard
+	kept    span   // where an earlier run wrote its records
+	err     error  // of a folder that cannot be read, or a fatalError
 }
 
 // inputs yields the job's share of the files, in order.
 func (j *Job) inputs() iter.Seq[input] {
 	return func(yield func(input) bool) {
-		w := walker{job: j, yield: yield}
-		for _, folder := range j.Task.Folders {
-			if info, err := os.Stat(folder); err == nil {
-				w.sideFolders = append(w.sideFolders, info)
-			}
-		}
+		w := walker{j, yield, j.Task.sideFolders()}
 		for _, path := range j.Paths {
 			if !w.argument(path) {
 				return
@@ -46,7 +43,7 @@ func (j *Job) inputs() iter.Seq[input] {
 type walker struct {
 	job         *Job
 	yield       func(input) bool
-	sideFolders []fs.FileInfo
+	sideFolders sideFolders
 }
 
 func (w *walker) argument(path string) bool {
@@ -54,10 +51,19 @@ func (w *walker) argument(path string) bool {
 	case path == List:
 		return w.list()
 	case isFolder(path):
-		return w.folder(folderPrefix(path), "")
+		return w.folder(folderPrefix(path), "", "")
 	default:
-		return !w.job.Shard.has(path) || w.job.writes(path) || w.yield(input{path: path})
+		return w.named(path, w.job.Shard.has(path))
 	}
+}
+
+// named takes a file of the command line or the list.
+func (w *walker) named(path string, inShard bool) bool {
+	in := input{path: path, foreign: !inShard}
+	if w.job.leavesOut(path, w.sideFolders) {
+		in.skipped = inSideFolder(filepath.Dir(path))
+	}
+	return w.job.writes(path) || w.yield(in)
 }
 
 func (w *walker) list() bool {
@@ -69,10 +75,7 @@ func (w *walker) list() bool {
 			w.yield(input{err: fatalError{fmt.Errorf("standard input: %w", err)}})
 			return false
 		}
-		if strings.TrimSpace(line) == "" || !w.job.Shard.has(line) {
-			continue
-		}
-		if path := unpadded(line); !w.job.writes(path) && !w.yield(input{path: path}) {
+		if strings.TrimSpace(line) != "" && !w.named(unpadded(line), w.job.Shard.has(line)) {
 			return false
 		}
 	}
@@ -90,8 +93,9 @@ func unpadded(line string) string {
 }
 
 // folder walks root+below depth first, in the byte order of each folder's names. Each of the two
-// is empty or ends in a separator.
-func (w *walker) folder(root, below string) bool {
+// is empty or ends in a separator. side is the side folder that it is in, or "": there the run's own files
+// are left out, and any others are skipped.
+func (w *walker) folder(root, below, side string) bool {
 	entries, err := os.ReadDir(root + below + ".")
 	if err != nil {
 		// Any shard may have files here, so every shard reports it.
@@ -101,11 +105,17 @@ func (w *walker) folder(root, below string) bool {
 		name, more := below+entry.Name(), true
 		hidden := strings.HasPrefix(entry.Name(), ".")
 		switch {
-		case w.isOurs(root+name, entry):
+		case w.job.writes(root + name):
+		case side != "" && (sideNamed.MatchString(name) || hidden && strings.HasSuffix(name, ".tmp")):
+		case entry.IsDir() && side == "" && w.sideFolders.has(root+name):
+			more = w.folder(root, name+string(filepath.Separator), root+name)
 		case entry.IsDir() && !hidden:
-			more = w.folder(root, name+string(filepath.Separator))
-		case w.job.Shard.has(name):
-			more = w.yield(input{path: root + name, skipped: hidden || !isImage(root+name, entry)})
+			more = w.folder(root, name+string(filepath.Separator), side)
+		case !w.job.Shard.has(name):
+		case side != "":
+			more = w.yield(input{path: root + name, skipped: inSideFolder(side)})
+		default:
+			more = w.yield(input{path: root + name, skipped: skippedKind(root+name, entry)})
 		}
 		if !more {
 			return false
@@ -114,14 +124,7 @@ func (w *walker) folder(root, below string) bool {
 	return true
 }
 
-// isOurs reports whether the run itself writes path.
-func (w *walker) isOurs(path string, entry fs.DirEntry) bool {
-	if entry.IsDir() {
-		info, err := entry.Info()
-		return err == nil && slices.ContainsFunc(w.sideFolders, func(side fs.FileInfo) bool { return os.SameFile(side, info) })
-	}
-	return w.job.writes(path)
-}
+func inSideFolder(folder string) string { return "in the output folder " + folder }
 
 // writes reports whether path is the output, its state or its lock, as a shell's * finds them.
 func (j *Job) writes(path string) bool {
@@ -129,16 +132,24 @@ func (j *Job) writes(path string) bool {
 	return ok && j.Output != "" && slices.Contains([]string{"", stateSuffix, lockSuffix}, suffix) && sameFile(path, j.Output+suffix)
 }
 
-// isImage is true of a broken link with an image's name, so that it gets an error record.
-func isImage(path string, entry fs.DirEntry) bool {
-	if !decode.Named(path) {
-		return false
+// skippedKind is "" for a picture, and for a broken link with a picture's name, so that it gets an error record.
+func skippedKind(path string, entry fs.DirEntry) string {
+	if strings.HasPrefix(entry.Name(), ".") {
+		return "hidden"
 	}
-	if entry.Type().IsRegular() {
-		return true
+	if !entry.Type().IsRegular() {
+		switch info, err := os.Stat(path); {
+		case err != nil:
+		case info.IsDir():
+			return "linked to a folder"
+		case !info.Mode().IsRegular():
+			return "pipe or device"
+		}
 	}
-	info, err := os.Stat(path)
-	return err != nil || info.Mode().IsRegular()
+	if decode.Named(path) {
+		return ""
+	}
+	return cmp.Or(strings.ToLower(filepath.Ext(path)), "without an extension")
 }
 
 // folderPrefix spells a folder one way, so that "./photos/" and "photos" give the same records.

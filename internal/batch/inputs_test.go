@@ -20,7 +20,7 @@ func TestFolders(t *testing.T) {
 		job := newJob(folder, "named.txt", "in/._b.png")
 		records, summary := printed(t, job)
 		assert.Equal(t, want, filesIn(t, records))
-		assert.Equal(t, Summary{Done: 9, Pages: 9, Skipped: 3}, summary)
+		assert.Equal(t, Summary{Done: 9, Pages: 9, Skipped: 3, Kinds: map[string]int{"hidden": 2, ".txt": 1}}, summary)
 		files, known := job.Count(t.Context())
 		assert.True(t, known)
 		assert.Equal(t, 9, files)
@@ -65,7 +65,7 @@ func TestFolderThatCannotBeRead(t *testing.T) {
 		met = append(met, in)
 	}
 	require.Len(t, met, 3)
-	outcome, err := newProcessor(newJob()).process(t.Context(), met[1])
+	outcome, err := newProcessor(newJob(), nil).process(t.Context(), met[1])
 	require.NoError(t, err)
 	assert.ErrorIs(t, outcome.Err, os.ErrNotExist)
 	assert.Equal(t, []string{"in/b"}, filesIn(t, string(outcome.records)))

@@ -6,18 +6,21 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
+
+	"github.com/tholepin/thole/internal/base/atomicfile"
 )
 
 // output is where the records go; see [journal] for the methods.
 type output interface {
+	tag() string
 	find(path string) span
 	add(*Outcome) error
 	finish(context.Context) (strays int, err error)
 	close()
 }
 
-func (j *Job) openOutput(ctx context.Context) (output, error) {
+func (j *Job) openOutput(ctx context.Context, settings func() (recorded, error)) (output, error) {
 	switch {
 	case j.Output == "" && j.Stdout == nil:
 		return pipe{Writer: io.Discard}, nil
@@ -25,10 +28,8 @@ func (j *Job) openOutput(ctx context.Context) (output, error) {
 		return pipe{Writer: j.Stdout}, nil
 	case isFolder(j.Output) || os.IsPathSeparator(j.Output[len(j.Output)-1]):
 		return nil, fmt.Errorf("the output %s is a folder: want a file", j.Output)
-	case !isPipe(j.Output) && j.outputIsAnInput():
-		return nil, fmt.Errorf("the output %s is also an input: choose another file", j.Output)
 	case !isPipe(j.Output):
-		return openJournal(ctx, j.Output, j.Existing, j.settings())
+		return j.openJournal(ctx, settings)
 	case j.Existing == Resume:
 		return nil, fmt.Errorf("cannot resume %s: it is not a regular file", j.Output)
 	}
@@ -36,19 +37,28 @@ func (j *Job) openOutput(ctx context.Context) (output, error) {
 	return pipe{file, file}, err
 }
 
-// outputIsAnInput is false of an earlier run's output, which has a state, and is left out of the inputs.
-func (j *Job) outputIsAnInput() bool {
-	output, err := os.Stat(j.Output)
-	if _, stateErr := os.Stat(followLinks(j.Output) + stateSuffix); err != nil || stateErr == nil || output.Size() == 0 {
-		return false
+// openJournal also clears away the temporary side files of a killed run.
+func (j *Job) openJournal(ctx context.Context, record func() (recorded, error)) (output, error) {
+	path := atomicfile.Target(j.Output)
+	settings, err := record()
+	if err != nil {
+		return nil, err
 	}
-	return slices.ContainsFunc(j.Paths, func(path string) bool {
-		input, err := os.Stat(path)
-		if list, ok := j.Stdin.(*os.File); ok && path == List {
-			input, err = list.Stat()
-		}
-		return err == nil && os.SameFile(input, output)
-	})
+	if err := j.checkOutput(path, settings); err != nil {
+		return nil, err
+	}
+	out, err := openJournal(ctx, path, j.Existing, settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range j.Task.Folders {
+		atomicfile.Sweep(folder, out.tag())
+	}
+	if len(out.unchecked) > 0 && j.Notify != nil {
+		j.Notify(fmt.Sprintf("the release that began %s did not record %s: assuming no change since then",
+			j.Output, strings.Join(out.unchecked, " or ")))
+	}
+	return out, nil
 }
 
 // isPipe is true of devices and FIFOs, and of the names of open descriptors even if a shell has
@@ -66,6 +76,8 @@ type pipe struct {
 	io.Writer
 	owned io.Closer // or nil
 }
+
+func (pipe) tag() string { return "" }
 
 func (pipe) find(string) span { return span{} }
 

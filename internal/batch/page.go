@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tholepin/thole/internal/base/atomicfile"
 	"github.com/tholepin/thole/internal/picture/raster"
 )
 
@@ -21,6 +20,7 @@ type Page struct {
 	Index   int
 	Picture *raster.RGB
 
+	side  *sideFiles
 	saves *errgroup.Group
 }
 
@@ -34,15 +34,18 @@ type Result struct {
 
 // Save writes a side file of the page into one of the task's Folders, and returns its path. The file
 // is whole on the disk before the page's record is written. A failure to write ends the run, as it
-// would recur on every page.
+// would recur on every page. A side file that would replace an input fails the page.
 func (p Page) Save(folder, suffix string, encode func(io.Writer) error) (string, error) {
 	var content bytes.Buffer
 	if err := encode(&content); err != nil {
 		return "", err
 	}
 	path := filepath.Join(folder, p.sideName()+suffix)
+	if err := p.side.check(path, p.File); err != nil {
+		return "", err
+	}
 	p.saves.Go(func() error { // No core waits for the disk.
-		return atomicfile.Write(path, func(w io.Writer) error { _, err := content.WriteTo(w); return err })
+		return p.side.write(path, func(w io.Writer) error { _, err := content.WriteTo(w); return err })
 	})
 	return path, nil
 }

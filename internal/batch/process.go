@@ -29,6 +29,7 @@ const (
 // processor takes files from the disk to their records, and bounds the memory that they hold.
 type processor struct {
 	task      Task
+	side      *sideFiles
 	maxPixels int
 	cores     int
 	bytes     *semaphore.Weighted
@@ -36,11 +37,11 @@ type processor struct {
 	gate *pipeline.Gate[struct{}]
 }
 
-func newProcessor(j *Job) *processor {
+func newProcessor(j *Job, side *sideFiles) *processor {
 	cores := runtime.GOMAXPROCS(0)
 	gate := pipeline.NewGate[struct{}](cores, nil)
 	gate.PixelsPerPlace = pixelsPerCore
-	return &processor{j.Task, j.MaxPixels, cores, semaphore.NewWeighted(int64(cores) * bytesPerCore), gate}
+	return &processor{j.Task, side, j.MaxPixels, cores, semaphore.NewWeighted(int64(cores) * bytesPerCore), gate}
 }
 
 // fileWork is a file in flight.
@@ -55,7 +56,7 @@ type fileWork struct {
 // process returns only errors that end the run.
 func (p *processor) process(ctx context.Context, in input) (*Outcome, error) {
 	outcome := &Outcome{File: in.path, kept: in.kept, skipped: in.skipped}
-	if in.skipped || in.kept != (span{}) {
+	if in.skipped != "" || in.kept != (span{}) {
 		return outcome, nil
 	}
 	file := &fileWork{path: in.path}
@@ -106,7 +107,7 @@ func (p *processor) file(ctx context.Context, file *fileWork) (err error) {
 
 // page does the task on a file's next page.
 func (p *processor) page(ctx context.Context, file *fileWork, picture *raster.RGB) error {
-	result, err := p.task.Do(ctx, Page{file.path, len(file.pages), picture, &file.saves})
+	result, err := p.task.Do(ctx, Page{file.path, len(file.pages), picture, p.side, &file.saves})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -9,15 +10,13 @@ import (
 )
 
 // replace is [atomicfile.Write] for the holder of an output's lock. Its temporary name is fixed, so
-// that kills do not litter the disk with copies of the output.
-func replace(path string, fill func(io.Writer) error) error {
+// that kills do not litter the disk with copies of the output. old, if not nil, gives the permissions.
+func replace(path string, old fs.FileInfo, fill func(io.Writer) error) error {
 	temporary := temporaryName(path)
-	file, err := os.Create(temporary)
+	_ = os.Remove(temporary) // There is one only after a kill.
+	file, err := atomicfile.Create(temporary, old)
 	if err != nil {
 		return err
-	}
-	if old, err := os.Stat(path); err == nil {
-		_ = file.Chmod(old.Mode()) // Some file systems have no permissions.
 	}
 	if err = atomicfile.Finish(file, fill(file)); err == nil {
 		err = os.Rename(temporary, path)

@@ -185,9 +185,9 @@ func TestResumeNeedsTheSameSettings(t *testing.T) {
 	}
 	for _, name := range []string{"moved/inference.pdiparams", "moved/inference.yml"} {
 		original, _ := os.ReadFile(name)
-		changed := []byte("#")
-		if original != nil {
-			changed = slices.Clone(original)
+		changed := append(slices.Clone(original), '#')
+		if filepath.Ext(name) == ".pdiparams" {
+			changed = changed[:len(original)]
 			changed[len(changed)-2]++
 		}
 		write(t, name, changed)
@@ -205,7 +205,7 @@ func TestModelBeyondTheDefaultLimitsIsRecorded(t *testing.T) {
 	require.NoError(t, os.CopyFS(folder, pir.OnX(loop)))
 	_, err := thole.Inspect(folder)
 	require.ErrorIs(t, err, thole.ErrLimit)
-	_, err = Model(folder).MarshalText()
+	_, err = Settings{"MODEL": Model(folder)}.record()
 	assert.NoError(t, err)
 }
 
@@ -264,7 +264,7 @@ func FuzzEarlier(f *testing.F) {
 	f.Add(contentOf(f, "testdata/v1/"+out))
 	f.Add("{\"page\":1}\n\x00\n{\"error\":\"\",\"more\":true}\nnull\n{\"page\":0}\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		first, err := readEarlier(t.Context(), strings.NewReader(text))
+		first, err := readEarlier(t.Context(), strings.NewReader(text), filepath.Clean)
 		require.NoError(t, err)
 		var clean strings.Builder
 		end := int64(0)
@@ -275,7 +275,7 @@ func FuzzEarlier(f *testing.F) {
 			clean.WriteString(text[e.start:e.end])
 			end = e.end
 		}
-		second, err := readEarlier(t.Context(), strings.NewReader(clean.String()))
+		second, err := readEarlier(t.Context(), strings.NewReader(clean.String()), filepath.Clean)
 		require.NoError(t, err)
 		require.Len(t, second.entries, len(first.entries))
 		for i, e := range second.entries {
@@ -290,7 +290,9 @@ func FuzzState(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		path := filepath.Join(t.TempDir(), out)
 		write(t, path+stateSuffix, text)
-		one, other := state{Version: formatVersion}, state{formatVersion, map[string]json.RawMessage{"--top": []byte("5")}}
-		require.False(t, one.check(path) == nil && other.check(path) == nil, "a state fits two sets of settings")
+		saved, _ := readState(path)
+		_, one := saved.check(nil, nil)
+		_, other := saved.check(nil, map[string]json.RawMessage{"--top": []byte("5")})
+		require.False(t, one == nil && other == nil, "a state fits two sets of settings")
 	})
 }

@@ -3,19 +3,13 @@ package batch
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"maps"
-	"math"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 
-	"github.com/tholepin/thole/internal/base/limit"
-	"github.com/tholepin/thole/internal/format"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
 )
 
 // Settings holds all that affects the records, under names that a user knows, such as "--det".
@@ -23,80 +17,90 @@ import (
 // value is the old behaviour, and still resume older outputs.
 type Settings map[string]any
 
-// encode returns the JSON of each setting.
-func (s Settings) encode() (map[string]json.RawMessage, error) {
-	encoded := map[string]json.RawMessage{}
+// File is a setting that stands for the content of the file at this path.
+type File string
+
+// Model is a setting that stands for the content of the model at this path: its [modeldir.Files].
+// Other files in the folder, and the folder's place, do not count.
+type Model string
+
+// recorded is settings with their files found.
+type recorded map[string]setting
+
+type setting struct {
+	value any
+	files []string // of a File or a Model
+}
+
+func (s Settings) record() (recorded, error) {
+	all := recorded{}
 	for name, value := range s {
 		if value == nil || reflect.ValueOf(value).IsZero() {
 			continue
 		}
-		text, err := json.Marshal(value)
-		if cause, ok := errors.AsType[*json.MarshalerError](err); ok {
-			err = cause.Err
+		var files []string
+		var err error
+		switch value := value.(type) {
+		case File:
+			files = []string{string(value)}
+		case Model:
+			files, err = modeldir.Files(string(value))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("recording %s: %w", name, err)
 		}
-		encoded[name] = text
+		all[name] = setting{value, files}
+	}
+	return all, nil
+}
+
+func (r recorded) files() (paths []string) {
+	for _, s := range r {
+		paths = append(paths, s.files...)
+	}
+	return paths
+}
+
+// encode returns the JSON of each setting.
+func (r recorded) encode() (map[string]json.RawMessage, error) {
+	encoded := map[string]json.RawMessage{}
+	for name, s := range r {
+		var err error
+		if s.files != nil {
+			encoded[name], err = digest(s.files)
+		} else {
+			encoded[name], err = json.Marshal(s.value)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("recording %s: %w", name, err)
+		}
 	}
 	return encoded, nil
 }
 
-// File is a setting that stands for the content of the file at this path.
-type File string
-
-func (f File) MarshalText() ([]byte, error) {
-	if isPipe(string(f)) { // The command has drained it already.
-		return nil, fmt.Errorf("%s is not a regular file, so a resumed run could not check it", f)
+// uncovered reports whether saved is how the first release recorded this model, and returns the files
+// that it left out: those that only the config names.
+func (s setting) uncovered(saved json.RawMessage) (paths []string, ok bool) {
+	model, ok := s.value.(Model)
+	if !ok {
+		return nil, false
 	}
-	return digest(string(f))
-}
-
-// Model is a setting that stands for the content of the model at this path: its graph, its weights
-// and its companions. Other files in the folder, and the folder's place, do not count.
-type Model string
-
-// companions are the files beside a model that the pipelines read. The list is part of the state's format.
-var companions = []string{
-	"inference.yml", "infer_cfg.yml", "deploy.yaml", "inference.yaml", "infer_cfg.yaml", "deploy.yml",
-	"dict.txt", "labels.txt", "label_list.txt",
-}
-
-func (m Model) MarshalText() ([]byte, error) {
-	folder, graph := string(m), "."
-	if !isFolder(folder) {
-		folder, graph = filepath.Dir(folder), filepath.Base(folder)
+	usual, err := modeldir.UsualFiles(string(model))
+	if err != nil {
+		return nil, false
 	}
-	files := watchedFS{os.DirFS(folder).(fs.StatFS), map[string]bool{}}
-	// The command has loaded the model already, within the user's limits.
-	widest := limit.Limits{Memory: math.MaxInt64, GraphBytes: math.MaxInt64, Operators: math.MaxInt, Nesting: math.MaxInt}
-	if _, err := format.FromFS(files, graph).Within(widest.Resolved()).Read(); err != nil {
-		return nil, err
-	}
-	var paths []string
-	for _, name := range append(slices.Sorted(maps.Keys(files.opened)), companions...) {
-		if info, err := files.Stat(name); err == nil && info.Mode().IsRegular() {
-			paths = append(paths, filepath.Join(folder, name))
-		}
-	}
-	return digest(paths...)
-}
-
-// watchedFS notes the names that are opened.
-type watchedFS struct {
-	fs.StatFS
-	opened map[string]bool
-}
-
-func (w watchedFS) Open(name string) (fs.File, error) {
-	w.opened[name] = true
-	return w.StatFS.Open(name)
+	former, err := digest(usual)
+	paths = slices.DeleteFunc(slices.Clone(s.files), func(path string) bool { return slices.Contains(usual, path) })
+	return paths, err == nil && settingText(former) == settingText(saved)
 }
 
 // digest hashes the files' contents, one after another.
-func digest(paths ...string) ([]byte, error) {
+func digest(paths []string) (json.RawMessage, error) {
 	hash := sha256.New()
 	for _, path := range paths {
+		if isPipe(path) { // The command has drained it already.
+			return nil, fmt.Errorf("%s is not a regular file, so a resumed run could not check it", path)
+		}
 		file, err := os.Open(path)
 		if err != nil {
 			return nil, err
@@ -107,5 +111,5 @@ func digest(paths ...string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	return fmt.Appendf(nil, "sha256:%x", hash.Sum(nil)), nil
+	return fmt.Appendf(nil, `"sha256:%x"`, hash.Sum(nil)), nil
 }

@@ -11,6 +11,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/tholepin/thole/internal/base/atomicfile"
 )
 
 const (
@@ -19,14 +21,22 @@ const (
 	formatVersion = 1
 )
 
-// state says what an output was made with. It is written before the first record, and never changes.
+// state says what an output was made with. It is written before the first record, and never changes,
+// except that one of the first release is brought up to date when it is resumed.
 type state struct {
 	Version  int                        `json:"version"`
 	Settings map[string]json.RawMessage `json:"settings"`
+	// Tag marks the temporary files of the output's runs. The first release wrote none.
+	Tag string `json:"tag,omitempty"`
+	// Folder is the working folder of the first run, from which its relative paths start.
+	Folder string `json:"folder,omitempty"`
 }
 
-func (s state) save(output string) error {
-	return replace(output+stateSuffix, func(w io.Writer) error {
+func statePath(output string) string { return atomicfile.Target(output + stateSuffix) }
+
+// save gives the file the permissions of old, which may be nil.
+func (s state) save(output string, old fs.FileInfo) error {
+	return replace(statePath(output), old, func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(s)
@@ -35,16 +45,20 @@ func (s state) save(output string) error {
 
 // Began reports whether an output has a state to resume, with these among its settings.
 func Began(output string, some Settings) bool {
-	saved, err := readState(followLinks(output))
+	saved, err := readState(atomicfile.Target(output))
 	if err != nil {
 		return false
 	}
-	encoded, err := some.encode()
-	for name, value := range encoded {
-		if settingText(saved.Settings[name]) != settingText(value) {
-			return false
-		}
+	settings, err := some.record()
+	if err != nil {
+		return false
 	}
+	encoded, err := settings.encode()
+	if err != nil {
+		return false
+	}
+	maps.DeleteFunc(saved.Settings, func(name string, _ json.RawMessage) bool { return encoded[name] == nil })
+	_, err = saved.check(settings, encoded)
 	return err == nil
 }
 
@@ -64,24 +78,29 @@ func readState(output string) (saved state, err error) {
 	return saved, nil
 }
 
-// check returns why the output cannot be continued with these settings, or nil.
-func (s state) check(output string) error {
-	saved, err := readState(output)
-	if err != nil {
-		return err
-	}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Settings)), maps.Keys(saved.Settings))
+// check returns why the output cannot be continued with these settings, or else the files of
+// theirs that the state is too old to know of.
+func (s state) check(settings recorded, encoded map[string]json.RawMessage) (unchecked []string, err error) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(encoded)), maps.Keys(s.Settings))
 	slices.Sort(names)
 	var changes []string
 	for _, name := range slices.Compact(names) {
-		if was, is := settingText(saved.Settings[name]), settingText(s.Settings[name]); was != is {
-			changes = append(changes, fmt.Sprintf("%s was %s and is now %s", name, was, is))
+		was, is := settingText(s.Settings[name]), settingText(encoded[name])
+		if was == is {
+			continue
 		}
+		if s.Tag == "" {
+			if paths, ok := settings[name].uncovered(s.Settings[name]); ok {
+				unchecked = append(unchecked, paths...)
+				continue
+			}
+		}
+		changes = append(changes, fmt.Sprintf("%s was %s and is now %s", name, was, is))
 	}
 	if changes != nil {
-		return fmt.Errorf("it was made with other models or settings: %s", strings.Join(changes, "; "))
+		return nil, fmt.Errorf("it was made with other models or settings: %s", strings.Join(changes, "; "))
 	}
-	return nil
+	return unchecked, nil
 }
 
 func settingText(value json.RawMessage) string {

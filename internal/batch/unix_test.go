@@ -136,7 +136,7 @@ func TestLinksAndSpecialFiles(t *testing.T) {
 	assert.Equal(t, []string{
 		"in/a.png", "in/broken.png", "in/link.png", "in/self.png", "shortcut/../b.png", "shortcut/../deep/c.png", "in/zero.png",
 	}, filesIn(t, records))
-	assert.Equal(t, Summary{Done: 4, Pages: 4, Failed: 3, Skipped: 4}, summary)
+	assert.Equal(t, Summary{Done: 4, Pages: 4, Failed: 3, Skipped: 4, Kinds: map[string]int{"linked to a folder": 2, "pipe or device": 2}}, summary)
 }
 
 func TestNamedPipeAsInput(t *testing.T) {

@@ -9,24 +9,23 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Write replaces the file at path with what fill writes. If that fails the file keeps its old
 // content, and no reader sees a part of the new one. The permissions are kept and a symbolic link
 // is followed. A pipe or a device is written as it is.
-func Write(path string, fill func(io.Writer) error) error {
-	mode := fs.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return writeThrough(path, fill)
-		}
-		mode = info.Mode().Perm()
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
+func Write(path string, fill func(io.Writer) error) error { return WriteTagged(path, "", fill) }
+
+// WriteTagged is [Write] with a tag in the name of the temporary file, by which [Sweep] finds it after a kill.
+func WriteTagged(path, tag string, fill func(io.Writer) error) error {
+	old, err := os.Stat(path)
+	if err == nil && !old.Mode().IsRegular() {
+		return writeThrough(path, fill)
 	}
+	path = Target(path)
 	folder, _ := filepath.Split(path)
-	file, err := os.OpenFile(fmt.Sprintf("%s.%016x.tmp", folder, rand.Uint64()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := Create(fmt.Sprintf("%s.%s%016x.tmp", folder, tag, rand.Uint64()), old)
 	if err != nil {
 		return err
 	}
@@ -37,6 +36,48 @@ func Write(path string, fill func(io.Writer) error) error {
 		_ = os.Remove(file.Name())
 	}
 	return err
+}
+
+// Sweep removes a folder's temporary files that have a tag, which no live process may be using.
+func Sweep(folder, tag string) {
+	entries, _ := os.ReadDir(folder) // They are only litter.
+	for _, entry := range entries {
+		if name := entry.Name(); tag != "" && strings.HasPrefix(name, "."+tag) && strings.HasSuffix(name, ".tmp") {
+			_ = os.Remove(filepath.Join(folder, name))
+		}
+	}
+}
+
+// Target returns the file that path leads to, which need not exist yet. A rename must act on that,
+// and not on a link to it.
+func Target(path string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if folder, _ := filepath.Split(path); !filepath.IsAbs(target) {
+			target = folder + target
+		}
+		path = target
+	}
+	return path
+}
+
+// Create makes a new file that is to replace old, which may be nil. It has old's permissions whatever
+// the umask, and its owner and group as far as the process may set them.
+func Create(temporary string, old fs.FileInfo) (*os.File, error) {
+	const flags = os.O_RDWR | os.O_CREATE | os.O_EXCL
+	if old == nil {
+		return os.OpenFile(temporary, flags, 0o666)
+	}
+	file, err := os.OpenFile(temporary, flags, old.Mode().Perm())
+	if err == nil {
+		keepOwner(file, old)
+		_ = file.Chmod(old.Mode().Perm()) // Some file systems have no permissions.
+	}
+	return file, err
 }
 
 func writeThrough(path string, fill func(io.Writer) error) error {

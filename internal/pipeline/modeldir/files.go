@@ -5,10 +5,12 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/tholepin/thole/internal/base/limit"
 	"github.com/tholepin/thole/internal/format"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
@@ -29,14 +31,15 @@ func (d *Dir) Labels() (labels []string, err error) {
 	return labels, err
 }
 
+var usualLabels = []string{"labels.txt", "label_list.txt"}
+
 func (d *Dir) labelNames() []string {
-	usual := []string{"labels.txt", "label_list.txt"}
 	if d.Recipe.LabelFile == "" {
-		return usual
+		return usualLabels
 	}
 	// Its path is often that of the machine where the model was trained.
 	named := path.Clean(strings.ReplaceAll(d.Recipe.LabelFile, `\`, "/"))
-	return append([]string{named, path.Base(named)}, usual...)
+	return append([]string{named, path.Base(named)}, usualLabels...)
 }
 
 // HasConfig reports whether there is a config beside a local model.
@@ -54,16 +57,37 @@ func Files(model string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	return d.list(graph)
+}
+
+// UsualFiles is [Files] as if the config named none. The first release knew a model by these.
+func UsualFiles(model string) ([]string, error) {
+	d := &Dir{Recipe: new(recipe.Recipe), native: true}
+	graph, err := d.locate(Source{Path: model})
+	if err != nil {
+		return nil, err
+	}
+	return d.list(graph)
+}
+
+// list reads the model to see which files that opens.
+func (d *Dir) list(graph string) (paths []string, err error) {
+	// The caller has loaded the model already, within the user's limits.
+	widest := limit.Limits{Memory: math.MaxInt64, GraphBytes: math.MaxInt64, Operators: math.MaxInt, Nesting: math.MaxInt}
 	opened := watched{d.files, map[string]bool{}}
 	err = d.withModel(opened, graph, func(files fs.FS, graph string) error {
-		_, err := format.FromFS(files, graph).Read()
+		_, err := format.FromFS(files, graph).Within(widest.Resolved()).Read()
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(opened.names)), configNames, []string{"dict.txt"}, d.labelNames()) {
+	names := slices.Concat(slices.Sorted(maps.Keys(opened.names)), configNames, []string{"dict.txt"}, usualLabels)
+	labels := d.labelNames()
+	if i := slices.IndexFunc(labels, d.has); i >= 0 && len(d.Recipe.Labels) == 0 && !slices.Contains(names, labels[i]) {
+		names = append(names, labels[i])
+	}
+	for _, name := range names {
 		if info, err := fs.Stat(d.files, name); err == nil && info.Mode().IsRegular() {
 			paths = append(paths, d.path(name))
 		}
