@@ -1,0 +1,71 @@
+package pdfium
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/tholepin/thole/internal/document/pdfium/sandbox"
+	"github.com/tholepin/thole/internal/picture/decode"
+)
+
+const resultBytes = 64
+
+// session is an instance that has the document open.
+type session struct {
+	*sandbox.Instance
+	document int
+	// results is the address of memory for a call's results.
+	results int
+	// bytesRead counts from the end of opening.
+	bytesRead int64
+	// streams has, by their lengths, where the blocks that were read start. PDFium reads a stream in one.
+	streams map[int][]int64
+}
+
+func (s *session) open(size int64, password string) error {
+	const errorPassword, errorSecurity = 4, 5
+	s.results = s.Allocate(resultBytes)
+	secret := s.Allocate(len(password) + 1)
+	copy(s.Bytes(secret, len(password)+1), password+"\x00")
+	s.document = s.Call("FPDF_LoadCustomDocument", s.Call("FPDF_FILEACCESS_Create", int(size), 0), secret)
+	if s.document != 0 {
+		s.streams, s.OnRead = map[int][]int64{}, s.noteRead
+		return nil
+	}
+	switch code := s.Call("FPDF_GetLastError"); {
+	case code == errorPassword && password == "":
+		return fmt.Errorf("%w, and needs a password", ErrPassword)
+	case code == errorPassword:
+		return fmt.Errorf("%w, and the password is wrong", ErrPassword)
+	case code == errorSecurity:
+		return fmt.Errorf("%w: a PDF that is locked by other means than a password", decode.ErrUnsupported)
+	}
+	return damage("it is malformed or cut short")
+}
+
+func (s *session) noteRead(offset int64, size int) {
+	const parserBlock = 512 // how PDFium reads all but streams
+	s.bytesRead += int64(size)
+	if size != parserBlock {
+		s.streams[size] = append(s.streams[size], offset)
+	}
+}
+
+// word returns the ith 32 bits of the results.
+func (s *session) word(i int) uint32 { return binary.LittleEndian.Uint32(s.Bytes(s.results+4*i, 4)) }
+
+func (s *session) float(i int) float64 { return float64(math.Float32frombits(s.word(i))) }
+
+// fetch returns a copy of what a function gives that takes a buffer and its length last, and returns the length.
+func (s *session) fetch(function string, args ...int) []byte {
+	size := s.Call(function, append(args, 0, 0)...)
+	if size <= 0 {
+		return nil
+	}
+	buffer := s.Allocate(size)
+	s.Call(function, append(args, buffer, size)...)
+	content := append([]byte(nil), s.Bytes(buffer, size)...)
+	s.Call("free", buffer)
+	return content
+}
