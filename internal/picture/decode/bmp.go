@@ -57,6 +57,8 @@ func openBMP(data []byte) (page, error) {
 
 	p := page{width: b.width, height: b.height, capacity: int64(len(b.pixels)) * 8 / int64(max(b.depth, 1))}
 	switch plain := b.compression == bmpPlain; {
+	case plain && b.depth == 32 && b.drawnInSpareByte():
+		b.masks, p.decode = [4]uint32{0xff0000, 0xff00, 0xff, 0xff000000}, b.decodeMasked
 	case plain && (b.depth == 1 || b.depth == 2 || b.depth == 4 || b.depth == 8):
 		b.readPalette(header[headerSize:], entrySize)
 		p.decode = b.decodeIndexed
@@ -75,11 +77,34 @@ func openBMP(data []byte) (page, error) {
 		if _, err := binary.Decode(header[infoHeader:], le, b.masks[:count]); err != nil {
 			return p, errors.New("its colour masks are missing")
 		}
+		if b.depth == 32 && b.masks[0]|b.masks[1]|b.masks[2]|b.masks[3] == 0xffffff && b.drawnInSpareByte() {
+			b.masks[3] = 0xff000000
+		}
 		p.decode = b.decodeMasked
 	default:
 		return p, unsupported(fmt.Sprintf("BMP with %d bits a pixel and compression %d", b.depth, b.compression))
 	}
 	return p, nil
+}
+
+func afterBMP(data []byte) []byte {
+	size, start := binary.LittleEndian.Uint32(data[2:]), binary.LittleEndian.Uint32(data[10:])
+	if size <= start { // Some programs leave the size at zero.
+		return nil
+	}
+	return data[min(int64(size), int64(len(data))):]
+}
+
+// drawnInSpareByte reports whether pixels of 32 bits differ in their fourth byte alone. That byte is unused by
+// the format's rules, and may hold anything, but Pillow and others keep alpha there.
+func (b *bitmap) drawnInSpareByte() bool {
+	var differ uint32
+	for at, left := 4, int64(b.width)*int64(b.height)-1; left > 0 && at+4 <= len(b.pixels); at, left = at+4, left-1 {
+		if differ |= binary.LittleEndian.Uint32(b.pixels[at:]) ^ binary.LittleEndian.Uint32(b.pixels); differ&0xffffff != 0 {
+			return false
+		}
+	}
+	return differ != 0
 }
 
 // readPalette leaves black the entries that the file lacks.

@@ -31,8 +31,8 @@ func TestDecodersStopMidway(t *testing.T) {
 		"tiles.tif", "tiff_lzw-RGB.tif", "jpeg-RGB.tif", "fax-group4.tif",
 	} {
 		data := sample(t, name)
-		format, err := identify(data)
-		require.NoError(t, err)
+		format, ok := find(data)
+		require.True(t, ok)
 		for p, err := range format.pages(data) {
 			require.NoError(t, err)
 			const plenty = 1 << 20

@@ -1,4 +1,4 @@
-// Package decode decodes JPEG, PNG, WebP, BMP, TIFF and GIF files, told apart by their content,
+// Package decode decodes JPEG, PNG, WebP, BMP, TIFF, GIF and PNM files, told apart by their content,
 // into upright pictures. It does not consult the formats registered with package image.
 package decode
 
@@ -42,12 +42,15 @@ type page struct {
 	// capacity is the most pixels that the file's bytes could encode.
 	capacity int64
 	decode   func(context.Context) (image.Image, error)
+	dpi      [2]float64 // across and down as stored, or zeros
+	// stream, if set, returns the compressed pixels.
+	stream func() Stream
 }
 
-// Pages calls visit with each page of a TIFF, counted from 0, or with the one picture of any other file; of
-// an animation, the first frame. A page is decoded once the one before has been visited, and belongs to the
-// caller. One of more than maxPixels pixels is refused from its header; 0 means [MaxPixels]. Pages stops at
-// the first error, its own or visit's. A file with no page is an error.
+// Pages calls visit with each page of a TIFF, or each of the files that stand end to end in data, counted from
+// 0; of an animation, the first frame. A page is decoded once the one before has been visited, and belongs
+// to the caller. One of more than maxPixels pixels is refused from its header; 0 means [MaxPixels]. Pages stops
+// at the first error, its own or visit's. A file with no page is an error.
 //
 // It holds one of the pool's tokens while it decodes a page, and none during visit. When ctx ends it stops
 // within a row or a few kilobytes, with the error of ctx. Only a BMP or a lossy WebP is finished first.
@@ -65,34 +68,23 @@ func PagesUnpooled(data []byte, maxPixels int, visit func(int, *raster.RGB) erro
 func visitPages(ctx context.Context, data []byte, maxPixels int,
 	read func(page, context.Context) (*raster.RGB, error), visit func(int, *raster.RGB) error,
 ) error {
-	format, err := identify(data)
-	if err != nil {
-		return err
-	}
-	var progress struct {
-		number int
-		err    error
-	}
-	format.pages(data)(func(p page, err error) bool {
-		var picture *raster.RGB
-		if err == nil {
-			err = p.check(maxPixels)
+	number := 0
+	for sheet, err := range Sheets(data, maxPixels) {
+		if err != nil {
+			return cmp.Or(ctx.Err(), err)
 		}
-		if err == nil {
-			picture, err = read(p, ctx)
+		picture, err := read(sheet.page, ctx)
+		if err != nil {
+			return sheet.failure(ctx, err)
 		}
-		if err == nil {
-			progress.err = visit(progress.number, picture)
-		} else {
-			progress.err = cmp.Or(ctx.Err(), classify(format.place(progress.number), err))
+		if err := visit(number, picture); errors.Is(err, ErrSkipPages) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-		progress.number++
-		return progress.err == nil
-	})
-	if errors.Is(progress.err, ErrSkipPages) {
-		return nil
+		number++
 	}
-	return progress.err
+	return nil
 }
 
 // check refuses a page for what its header says.

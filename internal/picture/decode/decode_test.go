@@ -97,7 +97,7 @@ func TestPagesAgreeWithPillow(t *testing.T) {
 }
 
 func TestNamed(t *testing.T) {
-	for _, name := range []string{"a.jpg", "b/照片.JPEG", "c.d.Png", "e.webp", "f.bmp", "g.tif", "h.TIFF", "i.gif"} {
+	for _, name := range []string{"a.jpg", "b/照片.JPEG", "c.d.Png", "e.webp", "f.bmp", "g.tif", "h.TIFF", "i.gif", "j.pgm", "k.PDF"} {
 		assert.True(t, Named(name), name)
 	}
 	for _, name := range []string{"", "jpg", "a.jpg.txt", "b.png/c", "d.json"} {
@@ -110,6 +110,9 @@ func FuzzPages(f *testing.F) {
 		if !strings.Contains(name, "wide") {
 			f.Add(data)
 		}
+	}
+	for file := range portableMaps {
+		f.Add([]byte(file))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const limit = 1 << 16

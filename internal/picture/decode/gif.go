@@ -25,6 +25,27 @@ func openGIF(data []byte) (page, error) {
 	}, err
 }
 
+func afterGIF(data []byte) []byte {
+	const screen, descriptor, extension, frame, trailer = 13, 10, 0x21, 0x2c, 0x3b
+	palette := func(flags byte) int { return int(flags>>7) * 3 << (flags&7 + 1) }
+	at := screen + palette(data[10])
+	for at+descriptor < len(data) && data[at] != trailer {
+		switch data[at] {
+		case extension:
+			at += 2
+		case frame:
+			at += descriptor + palette(data[at+descriptor-1]) + 1
+		default:
+			return nil
+		}
+		for at < len(data) && data[at] != 0 { // the blocks of data
+			at += 1 + int(data[at])
+		}
+		at++
+	}
+	return data[min(at+1, len(data)):]
+}
+
 // onCanvas places an animation's first frame, which need not fill the picture, on a transparent ground.
 func onCanvas(frame image.Image, at image.Point, width, height int) image.Image {
 	bounds, place := image.Rect(0, 0, width, height), image.Rectangle{at, at.Add(frame.Bounds().Size())}

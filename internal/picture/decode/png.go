@@ -7,37 +7,55 @@ import (
 	"image"
 	"image/png"
 	"io"
+	"math"
+	"math/bits"
 )
 
-const pngSignature = "\x89PNG\r\n\x1a\n"
+const (
+	pngSignature = "\x89PNG\r\n\x1a\n"
+	pngFraming   = 12 // a chunk's length, name and checksum
+)
 
 // openPNG gives the decoder only the chunks that make up the picture, so that, as with libpng, a wrong
 // checksum on metadata or a missing end marker does no harm.
 func openPNG(data []byte) (page, error) {
 	const (
-		framing      = 12 // a chunk's length, name and checksum
 		end          = "\x00\x00\x00\x00IEND\xae\x42\x60\x82"
 		deflateRatio = 1032
 	)
 	var p page
 	var compressed int64
+	var stream Stream
+	keyed := false
 	essential := [][]byte{[]byte(pngSignature)}
-	for rest := data[len(pngSignature):]; len(rest) >= framing; {
+	for rest := data[len(pngSignature):]; len(rest) >= pngFraming; {
 		size, name := binary.BigEndian.Uint32(rest), string(rest[4:8])
-		if int64(size) > int64(len(rest)-framing) || name == "IEND" {
+		if int64(size) > int64(len(rest)-pngFraming) || name == "IEND" {
 			break
 		}
-		chunk := rest[:framing+int(size)]
+		chunk := rest[:pngFraming+int(size)]
 		rest = rest[len(chunk):]
 		switch name {
 		case "CgBI":
 			return p, unsupported("PNG in Apple's CgBI variety")
 		case "eXIf":
 			p.orientation = exifOrientation(chunk[8:][:size])
+		case "pHYs":
+			const inMetres, metresPerInch = 1, 0.0254
+			if size == 9 && chunk[16] == inMetres {
+				for i := range p.dpi {
+					p.dpi[i] = math.Round(float64(binary.BigEndian.Uint32(chunk[8+4*i:])) * metresPerInch)
+				}
+			}
 		case "IDAT":
 			compressed += int64(size)
-			fallthrough
-		case "IHDR", "PLTE", "tRNS":
+			stream.Data = append(stream.Data, chunk[8:][:size])
+		case "PLTE":
+			stream.Palette = chunk[8:][:size]
+		case "tRNS":
+			keyed = true
+		}
+		if name == "IHDR" || name == "PLTE" || name == "tRNS" || name == "IDAT" {
 			essential = append(essential, chunk)
 		}
 	}
@@ -45,7 +63,7 @@ func openPNG(data []byte) (page, error) {
 		return p, io.ErrUnexpectedEOF
 	}
 	essential = append(essential, []byte(end))
-	const widthAt, heightAt, depthAt, colourAt = 8, 12, 16, 17 // in the IHDR chunk
+	const widthAt, heightAt, depthAt, colourAt, interlaceAt = 8, 12, 16, 17, 20 // in the IHDR chunk
 	header := essential[1]
 	// Where int has 32 bits, package png refuses a huge size as unsupported. The limit says it better.
 	_, err := png.DecodeConfig(newReader(context.Background(), nil, essential...))
@@ -55,6 +73,67 @@ func openPNG(data []byte) (page, error) {
 	samples := max(map[byte]int64{2: 3, 4: 2, 6: 4}[header[colourAt]], 1)
 	p.width, p.height = int(binary.BigEndian.Uint32(header[widthAt:])), int(binary.BigEndian.Uint32(header[heightAt:]))
 	p.capacity = compressed * deflateRatio * 8 / max(samples*int64(header[depthAt]), 1)
-	p.decode = func(ctx context.Context) (image.Image, error) { return png.Decode(newReader(ctx, nil, essential...)) }
+	p.decode = func(ctx context.Context) (image.Image, error) {
+		picture, err := png.Decode(newReader(ctx, nil, essential...))
+		if err == nil {
+			widenSamples(picture)
+		}
+		return picture, err
+	}
+	const indexed, withAlpha = 3, 4
+	if colour := header[colourAt]; colour&withAlpha == 0 && !keyed && header[depthAt] <= 8 && header[interlaceAt] == 0 {
+		stream.Coding, stream.Components, stream.Depth = CodingPNG, int(samples), int(header[depthAt])
+		if colour != indexed {
+			stream.Palette = nil
+		}
+		p.stream = func() Stream { return stream }
+	}
 	return p, nil
+}
+
+func afterPNG(data []byte) []byte {
+	for rest := data[len(pngSignature):]; len(rest) >= pngFraming; {
+		size, name := binary.BigEndian.Uint32(rest), string(rest[4:8])
+		if int64(size) > int64(len(rest)-pngFraming) {
+			break
+		}
+		if rest = rest[pngFraming+int(size):]; name == "IEND" {
+			return rest
+		}
+	}
+	return nil
+}
+
+// widenSamples mends a 16-bit picture whose values were stored as they came from 8 to 12 bits, and so is
+// all but black. Its colours, and its alpha, are each shifted up to fill the 16.
+func widenSamples(picture image.Image) {
+	switch p := picture.(type) {
+	case *image.Gray16:
+		widen(p.Pix, 1, 0, 1)
+	case *image.RGBA64: // which has no transparency
+		widen(p.Pix, 4, 0, 3)
+	case *image.NRGBA64:
+		widen(p.Pix, 4, 0, 3)
+		widen(p.Pix, 4, 3, 4)
+	}
+}
+
+// widen takes the channels from first up to end, of pixels that have big-endian samples.
+func widen(pix []byte, channels, first, end int) {
+	const mostBits = 12
+	var used uint16
+	for pixel := pix; len(pixel) > 0; pixel = pixel[2*channels:] {
+		for c := first; c < end; c++ {
+			used |= binary.BigEndian.Uint16(pixel[2*c:])
+		}
+		if used>>mostBits != 0 {
+			return
+		}
+	}
+	shift := 16 - max(bits.Len16(used), 8)
+	for pixel := pix; len(pixel) > 0; pixel = pixel[2*channels:] {
+		for c := first; c < end; c++ {
+			binary.BigEndian.PutUint16(pixel[2*c:], binary.BigEndian.Uint16(pixel[2*c:])<<shift)
+		}
+	}
 }

@@ -17,7 +17,7 @@ func tiffPages(data []byte) iter.Seq2[page, error] {
 				return
 			}
 			decode := func(ctx context.Context) (image.Image, error) { return p.Decode(ctx, decodeEmbeddedJPEG) }
-			if !yield(page{p.Width, p.Height, p.Orientation, p.Capacity(), decode}, nil) {
+			if !yield(page{width: p.Width, height: p.Height, orientation: p.Orientation, capacity: p.Capacity(), decode: decode, dpi: p.DPI()}, nil) {
 				return
 			}
 		}

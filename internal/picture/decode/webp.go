@@ -46,6 +46,10 @@ func openWebP(data []byte) (page, error) {
 	return p, nil
 }
 
+func afterWebP(data []byte) []byte {
+	return data[min(chunkHeader+int64(binary.LittleEndian.Uint32(data[4:])), int64(len(data))):]
+}
+
 // riffChunks yields the name and body of each whole chunk.
 func riffChunks(data []byte) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {

@@ -31,6 +31,7 @@ const (
 	markerInterval    = 0xdd
 	markerJFIF        = 0xe0
 	markerEXIF        = 0xe1
+	markerMultiple    = 0xe2
 	markerAdobe       = 0xee
 )
 
@@ -47,6 +48,12 @@ type File struct {
 	Width, Height int
 	// EXIF is the first segment of that kind, or nil.
 	EXIF []byte
+	// DPI is the resolution that JFIF gives, across and down, or zeros.
+	DPI [2]float64
+	// MPF is the index of the pictures that belong to this one, such as a gain map, or nil.
+	MPF []byte
+	// IsContainer says that all that follows the picture belongs to it, as in Google's portraits.
+	IsContainer bool
 	// Untransformed says that the components are RGB or CMYK, unless an Adobe segment says otherwise.
 	Untransformed bool
 
@@ -176,6 +183,21 @@ func (f *File) nextMarker() byte {
 	}
 }
 
+// After returns what follows the end marker of the JPEG that data starts with.
+func After(data []byte) []byte {
+	f := File{rest: data[2:]}
+	for marker := f.nextMarker(); marker != markerEnd && len(f.rest) >= 2; marker = f.nextMarker() {
+		if hasBody(marker) {
+			f.rest = f.rest[min(int(binary.BigEndian.Uint16(f.rest)), len(f.rest)):]
+		}
+	}
+	return f.rest
+}
+
+func hasBody(marker byte) bool {
+	return marker != markerTemporary && (marker < markerRestart || marker > markerEnd)
+}
+
 // findScan reads the segments up to the next scan's data.
 func (f *File) findScan() error {
 	for f.scan = nil; f.scan == nil; {
@@ -183,7 +205,7 @@ func (f *File) findScan() error {
 		switch {
 		case marker == markerEnd:
 			return nil
-		case marker == markerTemporary || markerRestart <= marker && marker < markerEnd: // These have no body.
+		case !hasBody(marker):
 			continue
 		case len(f.rest) < 2 || int(binary.BigEndian.Uint16(f.rest)) > len(f.rest):
 			return io.ErrUnexpectedEOF
@@ -210,6 +232,14 @@ func (f *File) readSegment(marker byte, body []byte) error {
 		f.interval = int(binary.BigEndian.Uint16(body))
 	case marker == markerJFIF && bytes.HasPrefix(body, []byte("JFIF\x00")):
 		f.jfif = true
+		if len(body) >= 12 {
+			unit := map[byte]float64{1: 1, 2: 2.54}[body[7]] // inches or centimetres
+			f.DPI = [2]float64{unit * float64(binary.BigEndian.Uint16(body[8:])), unit * float64(binary.BigEndian.Uint16(body[10:]))}
+		}
+	case marker == markerMultiple && bytes.HasPrefix(body, []byte("MPF\x00")):
+		f.MPF = body[4:]
+	case marker == markerEXIF && bytes.Contains(body, []byte("ns.google.com/photos/")):
+		f.IsContainer = true
 	case marker == markerEXIF && f.EXIF == nil && bytes.HasPrefix(body, []byte("Exif\x00\x00")):
 		f.EXIF = body
 	case marker == markerAdobe && len(body) >= 12 && bytes.HasPrefix(body, []byte("Adobe")):

@@ -14,6 +14,11 @@ var ratios = map[image.Point]image.YCbCrSubsampleRatio{
 	{4, 1}: image.YCbCrSubsampleRatio411, {4, 2}: image.YCbCrSubsampleRatio410,
 }
 
+// Components returns the number of samples in a pixel, and whether the first three are YCbCr.
+func (f *File) Components() (count int, transformed bool) {
+	return len(f.components), len(f.components) > 1 && f.isYCbCr()
+}
+
 // isYCbCr tells the colour space of the first three components by libjpeg's rules.
 func (f *File) isYCbCr() bool {
 	c := f.components

@@ -22,8 +22,11 @@ const (
 	tagSamplesPerPixel = 277
 	tagRowsPerStrip    = 278
 	tagStripSizes      = 279
+	tagXResolution     = 282
+	tagYResolution     = 283
 	tagPlanar          = 284
 	tagT4Options       = 292
+	tagResolutionUnit  = 296
 	tagPredictor       = 317
 	tagColorMap        = 320
 	tagTileWidth       = 322
@@ -35,6 +38,7 @@ const (
 	tagSampleFormat    = 339
 	tagJPEGTables      = 347
 	tagJPEGStream      = 513
+	tagPictures        = 0xb001
 )
 
 // listTags may have too many values to fit in their entries.
@@ -102,6 +106,7 @@ type directory struct {
 	*file
 	entries []byte
 	next    uint64 // the offset of the next directory, or 0
+	end     uint64 // the offset after its own last byte
 }
 
 func (f *file) entrySize() int { return 4 + 2*f.word }
@@ -116,7 +121,7 @@ func (f *file) directory(offset uint64) (directory, error) {
 		return directory{}, io.ErrUnexpectedEOF
 	}
 	size := min(f.number(count), math.MaxUint32) * uint64(f.entrySize())
-	d := directory{file: f}
+	d := directory{file: f, end: offset + countSize + size + uint64(f.word)}
 	if d.entries, ok = f.slice(offset+countSize, size); !ok {
 		return d, io.ErrUnexpectedEOF
 	}

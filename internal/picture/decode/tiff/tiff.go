@@ -45,16 +45,22 @@ type Page struct {
 }
 
 // Orientation returns the orientation that the first directory gives, or 0.
-func Orientation(data []byte) int {
-	f, first, err := open(data)
-	if err != nil {
-		return 0
+func Orientation(data []byte) int { return firstDirectory(data).value(tagOrientation, 0) }
+
+// Pictures returns the number that a JPEG's multi-picture index gives, or else the usual 2.
+func Pictures(index []byte) int { return firstDirectory(index).value(tagPictures, 2) }
+
+// DPI returns the resolution that the first directory gives, across and down, or zeros.
+func DPI(data []byte) [2]float64 { return firstDirectory(data).DPI() }
+
+// firstDirectory returns an empty one if the data is malformed.
+func firstDirectory(data []byte) directory {
+	if f, first, err := open(data); err == nil {
+		if d, err := f.directory(first); err == nil {
+			return d
+		}
 	}
-	d, err := f.directory(first)
-	if err != nil {
-		return 0
-	}
-	return d.value(tagOrientation, 0)
+	return directory{file: &file{}}
 }
 
 // Pages yields at least one page or error, and ends at an error. It leaves out thumbnails and masks, and
