@@ -87,6 +87,9 @@ func Open(ctx context.Context, file io.ReaderAt, size int64, options Options) (*
 // Len returns the number of pages.
 func (d *Document) Len() int { return d.pages }
 
+// Size returns the bytes in the file.
+func (d *Document) Size() int64 { return d.size }
+
 // Close frees the document's memory. Calls in progress free theirs as they end.
 func (d *Document) Close() {
 	d.mu.Lock()

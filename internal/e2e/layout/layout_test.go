@@ -23,7 +23,8 @@ var layers = [][]string{
 	{"cmd", "bench", "examples"},
 	{"internal/batch", "internal/timing"},
 	{"internal/record"},
-	{"ocr", "pdf"},
+	{"pdf"},
+	{"ocr"},
 	{"vision"},
 	{"internal/pipeline"},
 	{"internal/document"},
@@ -108,6 +109,14 @@ func TestRunningAModelLinksNoPictureOrNetworkCode(t *testing.T) {
 	for _, name := range linked {
 		assert.False(t, within(name, "./internal/picture") || within(name, "image") || within(name, "net/http"), name)
 	}
+}
+
+func TestOnlyThoseWhoReadPDFsLinkTheEngine(t *testing.T) {
+	isEngine := func(name string) bool { return strings.Contains(name, "wazero") || strings.Contains(name, "go-pdfium") }
+	for name, linked := range list(t, `{{join .Deps " "}}`, ".", "./ocr", "./vision", "./pdf") {
+		assert.Equal(t, name == "./pdf", slices.ContainsFunc(linked, isEngine), name)
+	}
+	assert.False(t, slices.ContainsFunc(list(t, `{{join .Deps " "}}`, "-tags", "nopdf", "./cmd/thole")["./cmd/thole"], isEngine))
 }
 
 func TestInternalHasFewFolders(t *testing.T) {
