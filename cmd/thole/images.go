@@ -20,6 +20,7 @@ type imageFlags struct {
 	output              string
 	shard               batch.Shard
 	maxPixels           int
+	pdf                 pdfFlags
 }
 
 // register also makes the command check these flags, and want PATH... as its arguments.
@@ -31,6 +32,7 @@ func (f *imageFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.force, "force", false, "overwrite the output")
 	flags.Var(&f.shard, "shard", "take only share `I/N` of the files, counted from 0")
 	flags.IntVar(&f.maxPixels, "max-pixels", decode.MaxPixels, "refuse a page of more than `N` pixels")
+	f.pdf.register(command)
 	command.MarkFlagsMutuallyExclusive("resume", "force")
 	command.Args = somePaths
 	command.PreRunE = f.check
@@ -38,7 +40,7 @@ func (f *imageFlags) register(command *cobra.Command) {
 
 func somePaths(_ *cobra.Command, args []string) error {
 	if len(args) == 0 {
-		return errors.New("want a PATH: a picture, a folder, or - for paths on standard input")
+		return errors.New("want a PATH: a picture, a PDF, a folder, or - for paths on standard input")
 	}
 	if i := slices.Index(args, batch.List); i >= 0 && slices.Contains(args[i+1:], batch.List) {
 		return errors.New("- is given twice, but standard input can be read only once")
@@ -66,14 +68,18 @@ func (f *imageFlags) check(command *cobra.Command, _ []string) error {
 	case f.maxPixels < 1:
 		return fmt.Errorf("--max-pixels must be at least 1, got %d", f.maxPixels)
 	}
-	return nil
+	return f.pdf.check(command)
 }
 
 // run does a task on every page of the paths.
 func (f *imageFlags) run(command *cobra.Command, paths []string, task batch.Task) error {
+	pdf, err := f.pdf.options()
+	if err != nil {
+		return err
+	}
 	job := &batch.Job{
 		Task: task, Command: command.Name(), Paths: paths, Stdin: command.InOrStdin(),
-		Shard: f.shard, MaxPixels: f.maxPixels, Output: f.output,
+		Shard: f.shard, MaxPixels: f.maxPixels, Output: f.output, PDF: pdf, PasswordFile: f.pdf.passwordFile,
 	}
 	switch {
 	case f.resume:

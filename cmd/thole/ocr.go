@@ -23,6 +23,7 @@ type ocrFlags struct {
 	loader modelFlags
 	config ocr.Config
 	draw   string
+	saved  documentFlags
 }
 
 func ocrCommand() *cobra.Command {
@@ -34,8 +35,8 @@ func ocrCommand() *cobra.Command {
 models that --size and --lang choose. Without those two, a lone --det, --rec or --dict is completed
 with PP-OCRv5 mobile. Flags override the inference.yml beside a model.
 
-MODEL is a folder, an ONNX file or an hf: name. PATH is a picture, a folder, or - for paths on
-standard input.`,
+MODEL is a folder, an ONNX file or an hf: name. PATH is a picture, a PDF, a folder, or - for paths
+on standard input.`,
 		Example: "  thole ocr photo.jpg\n  thole ocr --size tiny receipts\n  thole ocr --lang korean sign.jpg\n" +
 			"  thole ocr --det det.onnx --rec rec.onnx -o pages.jsonl scans",
 		RunE: work(f.run),
@@ -63,6 +64,7 @@ standard input.`,
 	flags.StringVar(&c.Order, "order", "", "order the lines by `RULE`: auto, which tells columns from tables, or rows, as PaddleOCR does (default: auto)")
 	flags.BoolVar(&c.Words, "words", false, "give each line of a record its words, with their boxes")
 	flags.StringVar(&f.draw, "draw", "", "save each picture with its lines in the folder `DIR`")
+	f.saved.register(command)
 	return command
 }
 
@@ -72,6 +74,7 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	rotate, order := f.continueReading(&c)
+	c.Words = c.Words || f.saved.needWords()
 	reader, err := ocr.New(command.Context(), c)
 	if errors.Is(err, ocr.ErrConfig) {
 		return usageError{err}
@@ -79,7 +82,7 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	defer reader.Close()
-	return f.images.run(command, paths, batch.Task{
+	return f.images.run(command, paths, f.saved.addTo(batch.Task{
 		Settings: batch.Settings{
 			"--det": batch.Model(c.Det.Path), "--cls": batch.Model(c.Cls.Path), "--rec": batch.Model(c.Rec.Path),
 			"--dict": batch.File(c.Dict), "--no-detect": c.NoDetect, "--max-side": c.MaxSide, "--min-side": c.MinSide,
@@ -89,7 +92,7 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 		},
 		Folders: []string{f.draw},
 		Do:      func(ctx context.Context, page batch.Page) (batch.Result, error) { return f.read(ctx, reader, page) },
-	})
+	}, &f.images))
 }
 
 // continueReading returns --rotate and --order as an output's state has them. An output that has neither was begun
@@ -186,7 +189,7 @@ func (f *ocrFlags) read(ctx context.Context, reader *ocr.Reader, page batch.Page
 	if err != nil {
 		return result, err
 	}
-	result.Fields = record.NewOCR(layout, f.config.Words)
+	result.Fields, result.Content = record.NewOCR(layout, f.config.Words), layout
 	for _, line := range layout.Lines {
 		result.Text = append(result.Text, line.Text)
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/document/pdfium"
 )
 
 // Task is what a command does to each page.
@@ -23,6 +24,8 @@ type Task struct {
 	Folders []string
 	// Do is called from several goroutines at once. Its error fails the page's file.
 	Do func(context.Context, Page) (Result, error)
+	// Documents are saved for each file.
+	Documents []Document
 }
 
 // Job is one run of a task.
@@ -36,6 +39,9 @@ type Job struct {
 	Shard Shard
 	// MaxPixels limits a page. 0 is the decoder's default.
 	MaxPixels int
+	PDF       pdfium.Options
+	// PasswordFile is where the password came from, which no output may replace.
+	PasswordFile string
 	// Output is the file for the records. Without one they go to Stdout, unless that is nil.
 	Output   string
 	Existing Existing
@@ -189,10 +195,10 @@ func (j *Job) Count(ctx context.Context) (files int, known bool) {
 	return files, true
 }
 
-// settings adds to the task's settings those of the job. The pixel limit is not one: it decides only
-// which files fail, and a resumed run tries those again.
+// settings adds to the task's settings those of the job. The limits and the password are not among them: they
+// decide only which files fail, and a resumed run tries those again.
 func (j *Job) settings() Settings {
-	settings := Settings{"command": j.Command, "--shard": j.Shard.String()}
+	settings := Settings{"command": j.Command, "--shard": j.Shard.String(), "--dpi": j.PDF.DPI}
 	maps.Copy(settings, j.Task.Settings)
 	folders := make([]string, len(j.Task.Folders))
 	for i, folder := range j.Task.Folders {

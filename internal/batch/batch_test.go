@@ -172,7 +172,7 @@ func TestLargePicturesTakeThePlaceOfSeveral(t *testing.T) {
 			return Result{}, nil
 		}
 		p := newProcessor(job, nil)
-		p.gate.PixelsPerPlace = perCore
+		p.pixelsPerPlace = perCore
 		done := make(chan *Outcome)
 		for range 8 {
 			go func() {

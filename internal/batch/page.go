@@ -30,6 +30,8 @@ type Result struct {
 	Fields any
 	// Text is the plain output, line by line and not escaped.
 	Text []string
+	// Content is what the task's documents are made of.
+	Content any
 }
 
 // Save writes a side file of the page into one of the task's Folders, and returns its path. The file
@@ -50,17 +52,19 @@ func (p Page) Save(folder, suffix string, encode func(io.Writer) error) (string,
 	return path, nil
 }
 
-// sideName depends on this page alone, so resumed runs and other shards agree on it. The hash of the
+func (p Page) sideName() string { return fmt.Sprintf("%s-%d", sideStem(p.File), p.Index) }
+
+// sideStem depends on the path alone, so resumed runs and other shards agree on it. The hash of the
 // path tells apart files whose names are alike, even where the file system ignores case.
-func (p Page) sideName() string {
+func sideStem(path string) string {
 	const maxStem = 48 // characters, of up to four bytes each
-	base := filepath.Base(p.File)
+	base := filepath.Base(path)
 	stem := strings.Map(func(r rune) rune {
 		if unicode.In(r, unicode.Letter, unicode.Number, unicode.Mark) || r == '-' {
 			return r
 		}
 		return '_'
 	}, strings.TrimSuffix(base, filepath.Ext(base)))
-	sum := sha256.Sum256([]byte(filepath.ToSlash(p.File)))
-	return fmt.Sprintf("%.*s-%x-%d", maxStem, stem, sum[:8], p.Index)
+	sum := sha256.Sum256([]byte(filepath.ToSlash(path)))
+	return fmt.Sprintf("%.*s-%x", maxStem, stem, sum[:8])
 }

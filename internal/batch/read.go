@@ -38,7 +38,8 @@ func readUnlessDone(ctx context.Context, path string, info fs.FileInfo) ([]byte,
 	}
 }
 
-// read returns a file's content, or only its head if that is not a picture's: it may be a film.
+// read returns a file's content, or only its head if that is not a picture's: it may be a film. A PDF
+// is read whole only from a pipe, whose size is 0.
 func read(path string, size int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -47,7 +48,8 @@ func read(path string, size int64) ([]byte, error) {
 	defer file.Close()
 	var data bytes.Buffer
 	data.Grow(int(min(size, headBytes)) + bytes.MinRead)
-	if n, err := data.ReadFrom(io.LimitReader(file, headBytes)); err != nil || n < headBytes || !decode.Recognized(data.Bytes()) {
+	n, err := data.ReadFrom(io.LimitReader(file, headBytes))
+	if wanted := decode.Recognized(data.Bytes()) || size == 0 && decode.IsPDF(data.Bytes()); err != nil || n < headBytes || !wanted {
 		return data.Bytes(), err
 	}
 	if size <= maxFileBytes {

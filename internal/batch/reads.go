@@ -61,14 +61,16 @@ func (j *Job) named() Reads {
 func (j *Job) checkOutput(output string, settings recorded) error {
 	reads := Reads{}
 	reads.Add(settings.files()...)
+	reads.Add(j.PasswordFile)
 	if err := reads.Check(output, output+stateSuffix, output+lockSuffix, temporaryName(output)); err != nil {
 		return err
 	}
-	head, isPicture := headOf(output), decode.Named(output)
-	if _, err := os.Stat(output + stateSuffix); len(head) == 0 || err == nil && !decode.Recognized(head) {
+	head := headOf(output)
+	hasPages := decode.Recognized(head) || decode.IsPDF(head)
+	if _, err := os.Stat(output + stateSuffix); len(head) == 0 || err == nil && !hasPages {
 		return nil // An earlier run's output is left out of the inputs.
 	}
-	if err := j.named().Check(output); err != nil || !isPicture && !decode.Recognized(head) {
+	if err := j.named().Check(output); err != nil || !hasPages && !decode.Named(output) {
 		return err
 	}
 	if slices.Contains(j.Paths, List) {

@@ -25,6 +25,7 @@ func (j *Job) newSideFiles(tag string, settings func() (recorded, error)) *sideF
 		reads := j.named()
 		all, err := settings()
 		reads.Add(all.files()...)
+		reads.Add(j.PasswordFile)
 		return reads, err
 	})}
 }
@@ -50,8 +51,8 @@ func (s *sideFiles) write(path string, fill func(io.Writer) error) error {
 	return atomicfile.WriteTagged(path, s.tag, fill)
 }
 
-// sideNamed matches the names that [Page.Save] gives.
-var sideNamed = regexp.MustCompile(`-[0-9a-f]{16}-\d+\.[a-z.]+$`)
+// sideNamed matches the names that [Page.Save] gives, and those of documents.
+var sideNamed = regexp.MustCompile(`-[0-9a-f]{16}(-\d+\.[a-z.]+|\.(txt|hocr|pdf))$`)
 
 // sideFolders are those of a task that exist.
 type sideFolders []fs.FileInfo
@@ -85,7 +86,7 @@ func (j *Job) makeFolders() error {
 			continue
 		}
 		if slices.ContainsFunc(j.Paths, func(path string) bool { return sameFile(path, folder) }) {
-			return fmt.Errorf("%s is an input, so the pictures saved there would become inputs too: choose another folder", folder)
+			return fmt.Errorf("%s is an input, so the files saved there would become inputs too: choose another folder", folder)
 		}
 		if err := os.MkdirAll(folder, 0o777); err != nil {
 			return err

@@ -17,7 +17,9 @@ const bandPixels = 36 << 20
 
 // SizeError is a page of more pixels than the limit. It wraps [decode.ErrTooLarge].
 type SizeError struct {
-	page, limit   int
+	Limit int
+
+	page          int
 	width, height float64
 }
 
@@ -28,7 +30,7 @@ func (e *SizeError) Unwrap() error { return decode.ErrTooLarge }
 
 func (e *SizeError) Error() string {
 	return fmt.Sprintf("%v: %s: %.0fx%.0f is over the limit of %d pixels; a lower resolution would fit",
-		decode.ErrTooLarge, placeOf(e.page), e.width, e.height, e.limit)
+		decode.ErrTooLarge, placeOf(e.page), e.width, e.height, e.Limit)
 }
 
 // Page returns a page as it is shown. One of more than maxPixels is refused with a [*SizeError] before it is
@@ -59,7 +61,7 @@ func (d *Document) page(ctx context.Context, index, limit int, mayTake bool) (pi
 		}
 		width, height = max(math.Round(width), 1), max(math.Round(height), 1)
 		if !(width*height <= float64(limit)) {
-			refusal = &SizeError{index, limit, width, height}
+			refusal = &SizeError{limit, index, width, height}
 			return nil
 		}
 		size := image.Pt(int(width), int(height))

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/tholepin/thole/internal/document/pdfium/sandbox"
 	"github.com/tholepin/thole/internal/picture/decode"
@@ -26,12 +28,15 @@ type session struct {
 func (s *session) open(size int64, password string) error {
 	const errorPassword, errorSecurity = 4, 5
 	s.results = s.Allocate(resultBytes)
-	secret := s.Allocate(len(password) + 1)
-	copy(s.Bytes(secret, len(password)+1), password+"\x00")
-	s.document = s.Call("FPDF_LoadCustomDocument", s.Call("FPDF_FILEACCESS_Create", int(size), 0), secret)
-	if s.document != 0 {
-		s.streams, s.OnRead = map[int][]int64{}, s.noteRead
-		return nil
+	// Many files are encrypted with no password, and those do not open with one.
+	for _, attempt := range slices.Compact([]string{password, strings.TrimSpace(password), ""}) {
+		secret := s.Allocate(len(attempt) + 1)
+		copy(s.Bytes(secret, len(attempt)+1), attempt+"\x00")
+		s.document = s.Call("FPDF_LoadCustomDocument", s.Call("FPDF_FILEACCESS_Create", int(size), 0), secret)
+		if s.document != 0 {
+			s.streams, s.OnRead = map[int][]int64{}, s.noteRead
+			return nil
+		}
 	}
 	switch code := s.Call("FPDF_GetLastError"); {
 	case code == errorPassword && password == "":

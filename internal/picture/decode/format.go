@@ -84,7 +84,8 @@ func Named(path string) bool {
 func IsPDF(head []byte) bool {
 	_, picture := find(head)
 	const signature = "%PDF-"
-	return !picture && !bytes.HasPrefix(head, []byte("PK")) && bytes.Contains(head[:min(len(head), 1024+len(signature))], []byte(signature))
+	other := picture || startsWithAny(head, []string{"PK", `{"`}) // An archive or a record may hold the signature too.
+	return !other && bytes.Contains(head[:min(len(head), 1024+len(signature))], []byte(signature))
 }
 
 // Recognized reports whether a file starts as one of a readable format does.

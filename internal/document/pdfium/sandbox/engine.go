@@ -16,7 +16,6 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 
-	"github.com/tholepin/thole/internal/base/cachedir"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/document/pdfium/meter"
 )
@@ -58,12 +57,15 @@ func Prepare(ctx context.Context) error {
 	}
 }
 
+// cacheFolder is beside the hub's, or empty if there is no place for one.
 func cacheFolder() string {
-	root, err := cachedir.Root()
-	if err != nil {
-		return ""
+	if root := os.Getenv("THOLE_CACHE"); root != "" {
+		return filepath.Join(root, "pdfium")
 	}
-	return filepath.Join(root, "pdfium")
+	if user, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(user, "thole", "pdfium")
+	}
+	return ""
 }
 
 // load needs no cache: the folder may be empty, unwritable, full or damaged.
