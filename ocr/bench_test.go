@@ -54,16 +54,23 @@ func BenchmarkStages(b *testing.B) {
 	})
 	stage("cut", func() error {
 		for _, box := range boxes {
-			if _, err := cut(ctx, w, picture, box); err != nil {
+			if _, err := (view{picture: picture}).cut(ctx, w, box, upright); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+	stage("ink", func() error {
+		w.ink.find(view{picture: picture}, picture.Bounds(), 1, boxes)
+		return nil
+	})
 	stage("lines", func() error {
 		return reader.gate.Serve(ctx, func(w *workspace) error {
-			_, err := reader.readBoxes(ctx, w, picture, boxes)
-			return err
+			var lines []*line
+			for _, box := range boxes {
+				lines = append(lines, newLine(box, 1))
+			}
+			return reader.readLines(ctx, w, view{picture: picture}, lines)
 		})
 	})
 }

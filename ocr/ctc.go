@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/unicode/bidi"
+	"github.com/tholepin/thole/internal/document"
 )
 
 // blank is the class that stands between characters.
@@ -14,6 +14,7 @@ const blank = 0
 type step struct {
 	class       int32
 	probability float32
+	at          float32 // the column of the line's crop
 }
 
 // alphabet gives a recogniser's classes their text.
@@ -25,21 +26,21 @@ type alphabet struct {
 
 // decode merges repeated classes and drops the blanks. The score is the mean probability of the
 // steps that are left, or 0.
-func (a alphabet) decode(steps []step) (string, float32) {
-	var text strings.Builder
+func (a alphabet) decode(steps []step) (characters []document.Character, score float32) {
 	sum, count, previous := 0.0, 0, int32(blank)
 	for _, s := range steps {
 		if s.class != blank && s.class != previous {
-			text.WriteString(a.classes[s.class])
+			for _, r := range a.classes[s.class] {
+				characters = append(characters, document.Character{Rune: r, At: s.at})
+			}
 			sum, count = sum+float64(s.probability), count+1
 		}
 		previous = s.class
 	}
-	score := float32(sum / float64(max(count, 1)))
-	if a.arabic && isArabic(text.String()) {
-		return logicalOrder(text.String()), score
+	if a.arabic && isArabic(document.Text(characters)) {
+		document.Retype(characters)
 	}
-	return text.String(), score
+	return characters, float32(sum / float64(max(count, 1)))
 }
 
 // hasDoubt reports whether a character, or a gap between two, has no step as probable as sure.
@@ -60,28 +61,6 @@ func hasDoubt(steps []step, sure float32) bool {
 
 func isArabic(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Arabic, r) })
-}
-
-// logicalOrder turns a line of Arabic from the order in which it is seen to that in which it is typed.
-// Unicode's reordering for display does that, as it undoes itself: numbers and Latin words keep their order.
-func logicalOrder(seen string) string {
-	var paragraph bidi.Paragraph
-	if _, err := paragraph.SetString(seen, bidi.DefaultDirection(bidi.RightToLeft)); err != nil {
-		return seen
-	}
-	runs, err := paragraph.Order()
-	if err != nil || runs.NumRuns() == 0 {
-		return seen
-	}
-	var typed strings.Builder
-	for i := runs.NumRuns() - 1; i >= 0; i-- {
-		if run := runs.Run(i); run.Direction() == bidi.RightToLeft {
-			typed.WriteString(bidi.ReverseString(run.String()))
-		} else {
-			typed.WriteString(run.String())
-		}
-	}
-	return typed.String()
 }
 
 // widestGap returns the middle of the longest run of blanks in steps[from:to], or to if there is none.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/base/textfile"
+	"github.com/tholepin/thole/internal/document"
 )
 
 // letters stands for the toy recogniser's digits.
@@ -105,49 +106,14 @@ func FuzzDictionary(f *testing.F) {
 		require.Len(t, a.classes, int(classes))
 		var steps []step
 		for class := range a.classes {
-			steps = append(steps, step{int32(class), 1})
+			steps = append(steps, step{class: int32(class)})
 		}
-		line, _ := a.decode(steps)
+		characters, _ := a.decode(steps)
+		line := document.Text(characters)
 		assert.True(t, utf8.ValidString(line))
 		assert.False(t, strings.ContainsAny(line, "\r\n"))
 		assert.Len(t, line, len(strings.Join(a.classes, "")))
 	})
-}
-
-func TestDecoding(t *testing.T) {
-	a := dictionary{entries: []string{"a", "b"}}.alphabet(4)
-	text, score := a.decode([]step{{0, 0.1}, {1, 0.5}, {1, 0.9}, {0, 0.1}, {1, 1}, {3, 0.25}, {2, 0.75}, {2, 0.1}})
-	assert.Equal(t, "aa b", text)
-	assert.Equal(t, float32(0.625), score)
-	text, score = a.decode([]step{{0, 1}})
-	assert.Zero(t, text)
-	assert.Zero(t, score)
-}
-
-func TestArabicIsPutInLogicalOrder(t *testing.T) {
-	decode := func(entries []string, classes ...int32) string {
-		var steps []step
-		for _, class := range classes {
-			steps = append(steps, step{class, 1})
-		}
-		text, _ := dictionary{entries: entries}.alphabet(len(entries) + 2).decode(steps)
-		return text
-	}
-	const beh, teh = "\u0628", "\u062a"
-	arabic := []string{beh, teh, "1", "2", ","}
-	assert.Equal(t, teh+beh+" 12", decode(arabic, 3, 4, 6, 1, 2))
-	assert.Equal(t, "1,2", decode(arabic, 3, 5, 4), "a line with no Arabic")
-	assert.Equal(t, beh+"ab", decode(strings.Split(beh+"abcdefghijklmnopqrstuvwxyz", ""), 1, 2, 3), "a dictionary of another script")
-
-	// These are what python-bidi gives, by which PaddleOCR 3 orders its lines.
-	const digits = "\u0661\u0662\u0663"
-	for seen, typed := range map[string]string{
-		beh + " " + digits + " " + teh: teh + " " + digits + " " + beh,
-		beh + teh + " (12.5) " + teh:   teh + " (12.5) " + teh + beh,
-		beh + teh + " PDF file " + teh: teh + " PDF file " + teh + beh,
-	} {
-		assert.Equal(t, typed, logicalOrder(seen))
-	}
 }
 
 func TestStrayBlanksInADictionaryAreKeptAndReported(t *testing.T) {

@@ -10,21 +10,15 @@ import (
 // under many names, and often with no config. Only its ONNX form gets them. Thole has always run Paddle's
 // forms with the earlier defaults, and an output that was begun so must be continued so.
 
-// detectorDefaults hold where neither the user nor the model's config says.
-type detectorDefaults struct {
-	maxSide int
-	db      recipe.DB
-}
-
-// The thresholds of PP-OCRv6 are those of its published configs. docs/ocr.md has the reason for its size.
+// These hold where neither the user nor the model's config says. Those of PP-OCRv6 are from its published configs.
 var (
-	earlierDetector = detectorDefaults{960, recipe.DB{Thresh: 0.3, BoxThresh: 0.6, UnclipRatio: 1.5, MaxCandidates: 1000}}
-	v6Detector      = detectorDefaults{1280, recipe.DB{Thresh: 0.2, BoxThresh: 0.45, UnclipRatio: 1.4, MaxCandidates: 3000}}
-	v6TinyDetector  = detectorDefaults{1280, recipe.DB{Thresh: 0.2, BoxThresh: 0.4, UnclipRatio: 1.4, MaxCandidates: 3000}}
+	earlierDetector = recipe.DB{Thresh: 0.3, BoxThresh: 0.6, UnclipRatio: 1.5}
+	v6Detector      = recipe.DB{Thresh: 0.2, BoxThresh: 0.45, UnclipRatio: 1.4}
+	v6TinyDetector  = recipe.DB{Thresh: 0.2, BoxThresh: 0.4, UnclipRatio: 1.4}
 )
 
 // defaultsOfDetector knows PP-OCRv6 by its GELU, which no detector from v2 to v5 has, and tiny by its size.
-func defaultsOfDetector(n *network) detectorDefaults {
+func defaultsOfDetector(n *network) recipe.DB {
 	const aboveTiny = 3 << 20 // Tiny's weights take 1.7 MB, and small's 9.8.
 	switch origin := access.OriginOf(n.Model); {
 	case origin.Format != "onnx" || origin.Operators["Erf"]+origin.Operators["Gelu"] == 0:

@@ -26,6 +26,12 @@ func toy() Config {
 	return Config{Det: Source{Path: "testdata/det"}, Rec: Source{Path: "testdata/rec"}}
 }
 
+// plain sets a config to PaddleOCR's own reading: one look, no turning, and its order.
+func plain(config Config, maxSide int) Config {
+	config.MaxSide, config.Rotate, config.Order = maxSide, "0", "rows"
+	return config
+}
+
 func published(t testing.TB, name string) Source {
 	if testing.Short() {
 		t.Skip("runs a real model")

@@ -26,10 +26,8 @@ type LayoutLine = document.Line
 //	Box  [4]image.Point // in the order of its line's corners
 type Word = document.Word
 
-func plainLines(lines []LayoutLine) (plain []Line) {
-	if lines != nil {
-		plain = make([]Line, len(lines))
-	}
+func plainLines(lines []LayoutLine) []Line {
+	plain := make([]Line, len(lines))
 	for i, line := range lines {
 		plain[i] = Line{line.Text, line.Score, line.Box}
 	}

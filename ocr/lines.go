@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"context"
 	"image"
-	"math"
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
-	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/document"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline/textbox"
 )
@@ -17,100 +16,144 @@ import (
 // A crop that is at least this many times as high as it is wide is a column of text.
 const columnAspect = 1.5
 
-// readFound reads the lines that the detector finds.
-func (r *Reader) readFound(ctx context.Context, w *workspace, picture *raster.RGB) ([]Line, error) {
-	boxes, err := r.detector.find(ctx, w, picture)
-	if err != nil {
-		return nil, err
-	}
-	return r.readBoxes(ctx, w, picture, boxes)
+// line is a box of a view, with what has been read in it.
+type line struct {
+	box textbox.Box
+	// first is the corner by which PaddleOCR orders the box.
+	first image.Point
+	// seen is the box's thickness in the detector's input.
+	seen float64
+	reading
+	// read says that there is a reading, and settled that no other turn of it is left to try.
+	read, settled bool
 }
 
-// readBoxes reads the lines in parallel, and keeps their order.
-func (r *Reader) readBoxes(ctx context.Context, w *workspace, picture *raster.RGB, boxes []textbox.Box) ([]Line, error) {
-	lines, queue := make([]Line, len(boxes)), make([]*Line, len(boxes))
-	for i, box := range boxes {
-		lines[i].Box, queue[i] = box, &lines[i]
+// reading is the text of a box that is taken to lie by some turn.
+type reading struct {
+	turn       turn
+	characters []document.Character
+	score      float32
+	words      []Word
+}
+
+func newLine(box textbox.Box, scale float64) *line {
+	l := &line{box: textbox.Stand(box), first: box[0]}
+	size := cropSize(l.box)
+	if float64(size.Y) >= columnAspect*float64(size.X) {
+		l.turn = sideways
 	}
-	// With the widest first, the threads finish together.
-	slices.SortFunc(queue, func(a, b *Line) int { return cmp.Compare(elongation(cropSize(b.Box)), elongation(cropSize(a.Box))) })
-	err := r.gate.Share(ctx, w, len(queue), r.threads, func(ctx context.Context, w *workspace, i int) error {
-		crop, err := cut(ctx, w, picture, queue[i].Box)
-		if err != nil {
+	l.seen = scale * float64(min(size.X, size.Y))
+	return l
+}
+
+func (l *line) elongation() float64 { return elongation(cropSize(l.box)) }
+
+// signs returns the number of characters other than spaces.
+func (r reading) signs() (count int) {
+	for _, c := range r.characters {
+		if !unicode.IsSpace(c.Rune) {
+			count++
+		}
+	}
+	return count
+}
+
+// merit compares readings of the same ink: it is the signs that are likely right, less those that are likely wrong.
+// The score alone would favour a reading that skips what is hard.
+func (r reading) merit() float64 { return float64(r.signs()) * (2*float64(r.score) - 1) }
+
+// Scores that upright print of a fair size nearly always reaches, and that a turned or badly cut line seldom does.
+const (
+	fairScore    = 0.8
+	sureScore    = 0.9
+	certainScore = 0.97
+)
+
+// scores reports whether a line has a least score, and about as many signs as its length has room for.
+func (l *line) scores(least float32) bool {
+	const mostHeightsPerSign = 2.5
+	return l.score >= least && mostHeightsPerSign*float64(l.signs()) >= l.elongation()
+}
+
+func (l *line) sure() bool { return l.scores(sureScore) }
+
+// longestFirst returns the lines in the order in which threads that share them finish together.
+func longestFirst(lines []*line) []*line {
+	return slices.SortedStableFunc(slices.Values(lines), func(a, b *line) int { return cmp.Compare(b.elongation(), a.elongation()) })
+}
+
+// each does something to lines in parallel.
+func (r *Reader) each(ctx context.Context, w *workspace, lines []*line, do func(context.Context, *workspace, *line) error) error {
+	queue := longestFirst(lines)
+	return r.gate.Share(ctx, w, len(queue), r.threads, func(ctx context.Context, w *workspace, i int) error {
+		return do(ctx, w, queue[i])
+	})
+}
+
+// readLines reads the lines that are not yet read, and turns each one that then reads better.
+func (r *Reader) readLines(ctx context.Context, w *workspace, v view, lines []*line) error {
+	return r.each(ctx, w, lines, func(ctx context.Context, w *workspace, l *line) error {
+		if err := r.readOnce(ctx, w, v, l); err != nil || l.settled {
 			return err
 		}
-		return r.readCrop(ctx, w, crop, queue[i])
+		l.settled = true
+		return r.turnLine(ctx, w, v, l)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(lines, r.omits), nil
 }
 
-// readWhole reads a picture as one line.
-func (r *Reader) readWhole(ctx context.Context, w *workspace, picture *raster.RGB) ([]Line, error) {
-	lines := []Line{{Box: textbox.Box{{}, {X: picture.Width}, {X: picture.Width, Y: picture.Height}, {Y: picture.Height}}}}
-	if err := r.readCrop(ctx, w, picture, &lines[0]); err != nil {
-		return nil, err
+func (r *Reader) readOnce(ctx context.Context, w *workspace, v view, l *line) (err error) {
+	if !l.read {
+		l.reading, err = r.readTurned(ctx, w, v, l.box, l.turn)
+		l.read = true
 	}
-	return slices.DeleteFunc(lines, r.omits), nil
+	return err
 }
+
+// readTurned reads a box whose text is taken to lie by a turn.
+func (r *Reader) readTurned(ctx context.Context, w *workspace, v view, box textbox.Box, t turn) (result reading, err error) {
+	crop, err := v.cut(ctx, w, box, t)
+	if err != nil {
+		return result, err
+	}
+	result.turn = t
+	result.characters, result.score, err = r.recognizer.read(ctx, w, crop)
+	if err == nil && r.words {
+		result.words = wordsOf(result, box, crop)
+	}
+	return result, err
+}
+
+// wholeLine returns all of a view as one line.
+func wholeLine(v view) *line { return &line{box: cornersOf(v.bounds())} }
 
 // mayBeCrop reports whether a picture has the shape of a line that is already cut out. Detectors
 // often miss text that fills its picture. The bound on the aspect is one on the work: a sliver, enlarged
 // to a line's height, would take minutes to read.
-func mayBeCrop(picture *raster.RGB) bool {
+func mayBeCrop(size image.Point) bool {
 	const tallest, longestAspect = 128, 100
-	return picture.Height <= tallest && picture.Height < picture.Width && picture.Width <= longestAspect*picture.Height
-}
-
-// doubtful reports whether a reading is too weak to stand without a detected box.
-func doubtful(line Line) bool { return line.Score < 0.9 || utf8.RuneCountInString(line.Text) < 2 }
-
-// readCrop sets a line's text and score.
-func (r *Reader) readCrop(ctx context.Context, w *workspace, crop *raster.RGB, line *Line) (err error) {
-	if r.orienter != nil {
-		if crop, err = r.orienter.upright(ctx, w, crop); err != nil {
-			return err
-		}
-	}
-	line.Text, line.Score, err = r.recognizer.read(ctx, w, crop)
-	return err
+	return size.Y <= tallest && size.Y < size.X && size.X <= longestAspect*size.Y
 }
 
 // omits is true for a score of NaN too.
-func (r *Reader) omits(line Line) bool {
-	return !(line.Score >= r.minScore) || strings.TrimSpace(line.Text) == ""
+func (r *Reader) omits(l *line) bool {
+	return !(l.score >= r.minScore) || strings.TrimSpace(document.Text(l.characters)) == ""
 }
 
-// cut returns a box's part of the picture, seen from straight on. A column is laid on its side.
-func cut(ctx context.Context, w *workspace, picture *raster.RGB, box textbox.Box) (*raster.RGB, error) {
-	var quad raster.Quad
-	for i, corner := range box {
-		quad[i] = [2]float64{float64(corner.X), float64(corner.Y)}
+// wordsOf returns the words of a reading of a box, whose crop it was read from.
+func wordsOf(r reading, box textbox.Box, crop *raster.RGB) []Word {
+	spans := document.Spans(r.characters, inkedColumns(crop), crop.Height)
+	words := make([]Word, len(spans))
+	for i, span := range spans {
+		words[i] = Word{Text: span.Text, Box: r.turn.slice(box, float64(span.From)/float64(crop.Width), float64(span.To)/float64(crop.Width))}
 	}
-	crop, size := &w.crops[0], cropSize(box)
-	err := raster.Do(ctx, 1, func(c *compute.Context) error {
-		crop.Reset(size.X, size.Y)
-		raster.Warp(c, crop, picture, quad)
-		if float64(size.Y) >= columnAspect*float64(size.X) {
-			crop = w.turn(c, crop, raster.Anticlockwise)
-		}
-		return nil
+	return words
+}
+
+// slice returns the part of a box that lies between two shares of the way along text of this turn.
+func (t turn) slice(box textbox.Box, from, to float64) textbox.Box {
+	box = t.corners(box)
+	along := func(p, q image.Point, share float64) image.Point { return p.Add(scaled(q.Sub(p), share)) }
+	return upright.plus(-t).corners(textbox.Box{
+		along(box[0], box[1], from), along(box[0], box[1], to), along(box[3], box[2], to), along(box[3], box[2], from),
 	})
-	return crop, err
-}
-
-// cropSize returns the longer of each pair of opposite sides.
-func cropSize(box textbox.Box) image.Point {
-	length := func(from, to int) int {
-		x, y := float64(box[to].X-box[from].X), float64(box[to].Y-box[from].Y)
-		return int(math.Sqrt(x*x + y*y))
-	}
-	return image.Pt(max(length(0, 1), length(3, 2), 1), max(length(0, 3), length(1, 2), 1))
-}
-
-// elongation returns the long side over the short one.
-func elongation(size image.Point) float64 {
-	return float64(max(size.X, size.Y)) / float64(min(size.X, size.Y))
 }

@@ -94,11 +94,11 @@ func TestDetectorsSettings(t *testing.T) {
 	settings := func(config Config) textbox.Settings { return open(t, config).detector.settings }
 	config := toy()
 	config.Det = Source{Model: loaded(t, "testdata/det")}
-	assert.Equal(t, textbox.Settings{Threshold: 0.3, BoxThreshold: 0.6, UnclipRatio: 1.5, MaxCandidates: 1000}, settings(config))
+	assert.Equal(t, textbox.Settings{Threshold: 0.3, BoxThreshold: 0.6, UnclipRatio: 1.5}, settings(config))
 	config.Det = with(t, os.DirFS("testdata/det"), "inference.yml", strings.Replace(detectorConfig, "RESIZE", "null", 1))
-	assert.Equal(t, textbox.Settings{Threshold: 0.2, BoxThreshold: 0.45, UnclipRatio: 1.4, MaxCandidates: 3000}, settings(config))
+	assert.Equal(t, textbox.Settings{Threshold: 0.2, BoxThreshold: 0.45, UnclipRatio: 1.4}, settings(config))
 	config.Threshold, config.BoxThreshold, config.UnclipRatio, config.Dilate = 0.5, -1, 2, true
-	assert.Equal(t, textbox.Settings{Threshold: 0.5, UnclipRatio: 2, MaxCandidates: 3000, Dilate: true}, settings(config))
+	assert.Equal(t, textbox.Settings{Threshold: 0.5, UnclipRatio: 2, Dilate: true}, settings(config))
 }
 
 func TestDetectorsInputSize(t *testing.T) {
@@ -128,12 +128,13 @@ func TestDetectorsInputSize(t *testing.T) {
 	} {
 		config := Config{Rec: toy().Rec, MaxSide: c.maxSide, MinSide: c.minSide}
 		config.Det = with(t, os.DirFS("testdata/det"), "inference.yml", strings.Replace(detectorConfig, "RESIZE", c.resize, 1))
-		size, place := open(t, config).detector.sizing.frame(c.picture)
+		f := open(t, config).detector.sizing.frame(c.picture)
+		size, place := f.size, f.place
 		assert.Equal(t, c.want, size, "%+v", c)
 		assert.True(t, !place.Empty() && place.In(image.Rectangle{Max: size}), "%+v lies at %v", c, place)
 
 		covered := 0
-		for _, tile := range tilesOf(size) {
+		for _, tile := range f.tiles {
 			covered += tile.kept.Dx() * tile.kept.Dy()
 			assert.True(t, tile.kept.In(tile.seen))
 			assert.Zero(t, tile.seen.Size().Mod(image.Rect(0, 0, stride, stride)))

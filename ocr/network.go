@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/kernel/compute"
@@ -44,6 +45,8 @@ type network struct {
 	filter   raster.Filter
 	// classes, unless it is 0, is that of access.WithBestClass: a step is then a class and its probability.
 	classes int
+	// pixels counts those of all its inputs so far, by which tests bound the work.
+	pixels atomic.Int64
 }
 
 func newNetwork(dir *modeldir.Dir, path string, wanted job, threads, classes int) (*network, error) {
@@ -95,6 +98,7 @@ func (n *network) wrongOutput(shape tensor.Shape) error {
 // the model's output for that. If the output has the expected shape it takes no new memory, and is
 // valid until the workspace's next run.
 func (n *network) run(ctx context.Context, w *workspace, picture *raster.RGB, size image.Point, canvas int, expected ...int) (tensor.Shape, []float32, error) {
+	n.pixels.Add(int64(canvas * size.Y))
 	var room []float32
 	err := raster.Do(ctx, n.threads, func(c *compute.Context) (err error) {
 		scaled := w.Stretch(c, picture, size, n.filter)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
@@ -18,13 +17,13 @@ var (
 	stretchedSize = recipe.Size{Width: 160, Height: 80}
 )
 
-// orienter turns lines that are upside down.
+// orienter tells which lines seem to be upside down.
 type orienter struct {
 	*network
 	size recipe.Size
 	// padded says that a line keeps its aspect, as for PaddleOCR 2's classifier. PaddleOCR 3's has it stretched.
 	padded bool
-	// A line is turned if class upsideDown scores above sure.
+	// A line seems so if class upsideDown scores above sure.
 	upsideDown int
 	sure       float32
 }
@@ -55,12 +54,12 @@ func newOrienter(ctx context.Context, n *network) (*orienter, error) {
 			return nil, n.unsuitable("has %d classes, from %q, and not those of 0 and 180 degrees", len(labels), labels[0])
 		}
 	}
-	_, err := o.upright(ctx, new(workspace), raster.New(1, 1))
+	_, err := o.reversed(ctx, new(workspace), raster.New(1, 1))
 	return o, err
 }
 
-// upright returns the crop, or a copy of it that is turned by 180 degrees.
-func (o *orienter) upright(ctx context.Context, w *workspace, crop *raster.RGB) (*raster.RGB, error) {
+// reversed reports whether a crop seems to be upside down.
+func (o *orienter) reversed(ctx context.Context, w *workspace, crop *raster.RGB) (bool, error) {
 	size := image.Pt(o.size.Width, o.size.Height)
 	if o.padded {
 		size.X = lineWidth(crop, size.Y, size.X)
@@ -69,11 +68,5 @@ func (o *orienter) upright(ctx context.Context, w *workspace, crop *raster.RGB) 
 	if err == nil && len(scores) != 2 {
 		err = o.wrongOutput(shape)
 	}
-	if err == nil && scores[o.upsideDown] > o.sure {
-		err = raster.Do(ctx, 1, func(c *compute.Context) error {
-			crop = w.turn(c, crop, raster.HalfTurn)
-			return nil
-		})
-	}
-	return crop, err
+	return err == nil && scores[o.upsideDown] > o.sure, err
 }

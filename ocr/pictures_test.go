@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/document"
 	"github.com/tholepin/thole/internal/picture/raster"
 )
 
@@ -34,7 +35,7 @@ func notice(t testing.TB, ink, ground color.Color) *image.NRGBA {
 }
 
 func TestKindsOfPicture(t *testing.T) {
-	reader, plain := open(t, english(t)), notice(t, black, white)
+	reader, clean := open(t, english(t)), notice(t, black, white)
 	as := func(picture draw.Image, source image.Image) image.Image {
 		draw.Draw(picture, picture.Bounds(), source, image.Point{}, draw.Src)
 		return picture
@@ -43,11 +44,11 @@ func TestKindsOfPicture(t *testing.T) {
 		"colour":               notice(t, color.RGBA{160, 0, 0, 255}, color.RGBA{255, 255, 200, 255}),
 		"glyphs only in alpha": notice(t, black, color.Transparent),
 		"white on transparent": notice(t, white, color.Transparent),
-		"grey":                 as(image.NewGray(plain.Rect), plain),
-		"16-bit grey":          as(image.NewGray16(plain.Rect), plain),
-		"16-bit with alpha":    as(image.NewNRGBA64(plain.Rect), notice(t, black, color.Transparent)),
-		"palette":              as(image.NewPaletted(plain.Rect, palette.WebSafe), plain),
-		"1-bit palette":        as(image.NewPaletted(plain.Rect, color.Palette{white, black}), plain),
+		"grey":                 as(image.NewGray(clean.Rect), clean),
+		"16-bit grey":          as(image.NewGray16(clean.Rect), clean),
+		"16-bit with alpha":    as(image.NewNRGBA64(clean.Rect), notice(t, black, color.Transparent)),
+		"palette":              as(image.NewPaletted(clean.Rect, palette.WebSafe), clean),
+		"1-bit palette":        as(image.NewPaletted(clean.Rect, color.Palette{white, black}), clean),
 	} {
 		assert.Equal(t, noticeText, texts(read(t, reader, picture)), name)
 		var file bytes.Buffer
@@ -91,7 +92,7 @@ func TestColumnsAreLaidOnTheirSide(t *testing.T) {
 	require.NoError(t, err)
 	turned := new(raster.RGB)
 	raster.Turn(nil, turned, upright, raster.Clockwise)
-	assert.ElementsMatch(t, noticeText, texts(read(t, open(t, english(t)), turned)))
+	assert.ElementsMatch(t, noticeText, texts(read(t, open(t, plain(english(t), 960)), turned)))
 }
 
 func TestBlankPictures(t *testing.T) {
@@ -158,7 +159,7 @@ func TestStripsOfAnyTypeAndColour(t *testing.T) {
 
 func TestOnlyTheShapeOfALineIsTriedAsOne(t *testing.T) {
 	for size, want := range map[image.Point]bool{{100, 32}: true, {1500, 40}: true, {32, 32}: false, {400, 200}: false, {3000, 1}: false} {
-		assert.Equal(t, want, mayBeCrop(raster.New(size.X, size.Y)), "%v", size)
+		assert.Equal(t, want, mayBeCrop(size), "%v", size)
 	}
 }
 
@@ -197,15 +198,15 @@ func TestLineDoesNotDependOnItsNeighbours(t *testing.T) {
 	box := [4]image.Point{{24, 20}, {150, 20}, {150, 58}, {24, 58}}
 	page, err := raster.From(picture)
 	require.NoError(t, err)
-	alone, err := reader.readBoxes(t.Context(), new(workspace), page, [][4]image.Point{box})
-	require.NoError(t, err)
-	require.Equal(t, []string{"Gate25"}, texts(alone))
+	alone := []*line{{box: box}}
+	require.NoError(t, reader.readLines(t.Context(), new(workspace), view{picture: page}, alone))
+	require.Equal(t, "Gate25", strings.ReplaceAll(document.Text(alone[0].characters), " ", ""))
 
 	write(t, picture, image.Pt(30, 150), 30, black, "A much longer line that would widen the canvas of a batch")
 	page, err = raster.From(picture)
 	require.NoError(t, err)
 	wide := [4]image.Point{{24, 120}, {890, 120}, {890, 160}, {24, 160}}
-	beside, err := reader.readBoxes(t.Context(), new(workspace), page, [][4]image.Point{wide, box, wide})
-	require.NoError(t, err)
+	beside := []*line{{box: wide}, {box: box}, {box: wide}}
+	require.NoError(t, reader.readLines(t.Context(), new(workspace), view{picture: page}, beside))
 	assert.Equal(t, alone[0], beside[1])
 }

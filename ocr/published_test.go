@@ -46,17 +46,19 @@ func TestReceipt(t *testing.T) {
 func TestSignsBoxes(t *testing.T) {
 	picture, err := raster.From(photo(t, "12.jpg"))
 	require.NoError(t, err)
-	boxes, err := open(t, english(t)).detector.find(t.Context(), new(workspace), picture)
+	det, v := open(t, english(t)).detector, view{picture: picture}
+	lines, err := det.look(t.Context(), new(workspace), v, v.bounds(), det.sizing.frame(v.bounds().Size()))
 	require.NoError(t, err)
+	slices.Reverse(lines) // They are found from the bottom up.
 	want := [][4]image.Point{
 		{{42, 413}, {483, 391}, {484, 428}, {43, 450}},
 		{{187, 456}, {399, 448}, {400, 480}, {188, 488}},
 		{{23, 507}, {513, 488}, {515, 529}, {24, 548}},
 		{{74, 553}, {427, 542}, {428, 571}, {75, 582}},
 	}
-	require.Len(t, boxes, len(want))
+	require.Len(t, lines, len(want))
 	for i := range want {
-		assert.GreaterOrEqual(t, overlap(boxes[i], want[i]), 0.85, "%v against %v", boxes[i], want[i])
+		assert.GreaterOrEqual(t, overlap(lines[i].box, want[i]), 0.85, "%v against %v", lines[i].box, want[i])
 	}
 }
 
@@ -68,7 +70,7 @@ func TestLinesUpsideDown(t *testing.T) {
 	backwards := slices.Clone(noticeText)
 	slices.Reverse(backwards)
 
-	config := english(t)
+	config := plain(english(t), 960)
 	assert.NotEqual(t, backwards, texts(read(t, open(t, config), turned)))
 	for _, name := range []string{"ch_ppocr_mobile_v2.0_cls", "PP-LCNet_x0_25_textline_ori"} {
 		folder := published(t, name)
@@ -90,7 +92,7 @@ func TestAgreesWithThePythonPipeline(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal(contents(t, "testdata/reference.json"), &reference))
 	require.NotEmpty(t, reference.Photos)
-	reader := open(t, english(t))
+	reader := open(t, plain(english(t), 960))
 	for name, want := range reference.Photos {
 		lines := read(t, reader, photo(t, name))
 		require.Len(t, lines, len(want), name)

@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"image"
-	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
@@ -18,7 +19,7 @@ type Line struct {
 	Text string
 	// Score is the mean probability of the characters.
 	Score float32
-	// Box is the line's corners in the picture's coordinates, clockwise from the top left.
+	// Box is the line's corners in the picture's coordinates, clockwise from the top left of the upright page.
 	Box [4]image.Point
 }
 
@@ -40,6 +41,9 @@ type Reader struct {
 	// triesCrops says to read a small picture as one line if the detector finds none in it.
 	triesCrops         bool
 	threads, maxPixels int
+	// turn is that of every page, unless the reader findsTurns.
+	turn                      turn
+	findsTurns, byRows, words bool
 
 	gate *pipeline.Gate[workspace]
 }
@@ -56,6 +60,9 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 	r := &Reader{minScore: float32(setting(config.MinScore, defaultMinScore)), maxPixels: config.MaxPixels}
 	r.gate = pipeline.NewGate(workers.Size(), (*workspace).settle)
 	r.triesCrops = config.Threshold == 0 && config.BoxThreshold == 0
+	degrees, err := strconv.Atoi(config.Rotate)
+	r.turn, r.findsTurns = turn(degrees/90), err != nil
+	r.byRows, r.words = strings.EqualFold(config.Order, "rows"), config.Words
 	if config.Threads < workers.Size() {
 		r.threads = config.Threads
 	}
@@ -69,12 +76,15 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 // too low. If ctx ends first, Read returns its error.
 func (r *Reader) Read(ctx context.Context, img image.Image) ([]Line, error) {
 	page, err := r.ReadLayout(ctx, img)
-	return plainLines(page.Lines), err
+	if err != nil {
+		return nil, err
+	}
+	return plainLines(page.Lines), nil
 }
 
 // ReadLayout is [Reader.Read] with the page's turn, its blocks and rows and, with [Config.Words], its words.
 func (r *Reader) ReadLayout(ctx context.Context, img image.Image) (Layout, error) {
-	var lines []Line
+	var page Layout
 	err := r.gate.Serve(ctx, func(w *workspace) error {
 		var picture *raster.RGB
 		err := raster.Do(ctx, r.threads, func(c *compute.Context) (err error) {
@@ -82,21 +92,11 @@ func (r *Reader) ReadLayout(ctx context.Context, img image.Image) (Layout, error
 			return err
 		})
 		if err == nil {
-			lines, err = r.read(ctx, w, picture)
+			page, err = r.read(ctx, w, picture, img.Bounds().Min)
 		}
 		return err
 	})
-	if err != nil {
-		return Layout{}, err
-	}
-	page := Layout{Width: img.Bounds().Dx(), Height: img.Bounds().Dy()}
-	for i, line := range lines {
-		for c, corner := range line.Box {
-			line.Box[c] = corner.Add(img.Bounds().Min)
-		}
-		page.Lines = append(page.Lines, LayoutLine{Text: line.Text, Score: line.Score, Box: line.Box, Row: i})
-	}
-	return page, nil
+	return page, err
 }
 
 // ReadBytes reads every page of a file in one of the formats of [vision.Decode]. With an error, it
@@ -104,9 +104,9 @@ func (r *Reader) ReadLayout(ctx context.Context, img image.Image) (Layout, error
 func (r *Reader) ReadBytes(ctx context.Context, data []byte) ([]Page, error) {
 	var pages []Page
 	err := r.gate.ServePages(ctx, data, r.maxPixels, func(w *workspace, picture *raster.RGB) error {
-		lines, err := r.read(ctx, w, picture)
+		page, err := r.read(ctx, w, picture, image.Point{})
 		if err == nil {
-			pages = append(pages, Page{picture.Width, picture.Height, lines})
+			pages = append(pages, Page{page.Width, page.Height, plainLines(page.Lines)})
 		}
 		return err
 	})
@@ -122,15 +122,4 @@ func (r *Reader) Close() error {
 		}
 		return err
 	})
-}
-
-func (r *Reader) read(ctx context.Context, w *workspace, picture *raster.RGB) (lines []Line, err error) {
-	if r.detector == nil {
-		return r.readWhole(ctx, w, picture)
-	}
-	if lines, err = r.readFound(ctx, w, picture); err != nil || len(lines) > 0 || !r.triesCrops || !mayBeCrop(picture) {
-		return lines, err
-	}
-	lines, err = r.readWhole(ctx, w, picture)
-	return slices.DeleteFunc(lines, doubtful), err
 }

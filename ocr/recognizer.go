@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/document"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -32,7 +33,9 @@ type recognizer struct {
 	alphabet alphabet
 	// height and trained are those of the canvas that the model was trained on.
 	height, trained int
-	padding         padding
+	// widest is the widest canvas that it is given.
+	widest  int
+	padding padding
 	// perStep is the number of values that the model gives for a step.
 	perStep int
 	// The model gives (width+slack)/stride steps. The slack comes of how its layers round, and is
@@ -51,7 +54,15 @@ func newRecognizer(ctx context.Context, n *network, config *Config) (*recognizer
 	if r.kernels, err = kernel.Choose(n.Model.Backend()); err != nil {
 		return nil, err
 	}
+	r.widest = widestCanvas
 	classes, err := r.measure(ctx, config)
+	// A declared width is often only a hint, so it is kept to only if another one fails.
+	if fixed := n.declared.X; 0 < fixed && fixed <= widestCanvas && (err != nil || !r.takes(ctx, r.trained+usualCanvas)) {
+		r.trained, r.widest = fixed, fixed
+		if classes, err = r.measure(ctx, config); err == nil && fixed < 2*r.height {
+			err = n.unsuitable("takes only pictures %d pixels wide, which is too little for a line: export it with a free width", fixed)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +109,12 @@ func (r *recognizer) measure(ctx context.Context, config *Config) (classes int, 
 	return 0, first
 }
 
+// takes reports whether the model reads a canvas of some width, in as many more steps as it is wider.
+func (r *recognizer) takes(ctx context.Context, canvas int) bool {
+	shape, _, err := r.run(ctx, new(workspace), raster.New(1, 1), image.Pt(1, r.height), canvas)
+	return err == nil && shape[1] > r.trained/r.stride+1
+}
+
 // recurrent reports whether the model has an LSTM and runs at that kind's height.
 func (r *recognizer) recurrent(ctx context.Context) bool {
 	input, err := tensor.Zeros(tensor.Float32, 1, raster.Channels, recurrentHeight, r.trained)
@@ -108,22 +125,25 @@ func (r *recognizer) recurrent(ctx context.Context) bool {
 	return err == nil && slices.ContainsFunc(steps, func(s thole.Step) bool { return s.Name == "rnn" || s.Name == "lstm" })
 }
 
-// read returns a line's text and score. A line that is wider than the widest canvas is read through
+// read returns a line's characters and score. A line that is wider than the widest canvas is read through
 // windows that overlap, and their steps are joined within a gap between characters.
-func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (text string, score float32, err error) {
+func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) ([]document.Character, float32, error) {
 	w.steps = w.steps[:0]
-	window := max(int(min(int64(crop.Height)*widestCanvas/int64(r.height), int64(crop.Width))), 1)
+	window := max(int(min(int64(crop.Height)*int64(r.widest)/int64(r.height), int64(crop.Width))), 1)
 	// The steps within this many columns of a window's inner ends see too little.
-	margin := float64(window) / 32
+	margin := min(max(float64(window)/32, float64(crop.Height)/2), float64(window)/8)
 	for done := 0.0; ; {
 		left := max(int(done-margin), 0)
 		part := crop.Sub(image.Rect(left, 0, left+window, crop.Height))
 		before := len(w.steps)
 		pitch, err := r.scan(ctx, w, part)
 		if err != nil {
-			return "", 0, err
+			return nil, 0, err
 		}
 		steps := w.steps[before:]
+		for i := range steps {
+			steps[i].at = float32(float64(left) + (float64(i)+0.5)*pitch)
+		}
 		at := func(column float64) int { return min(int(math.Round(column/pitch)), len(steps)) }
 		from, to := at(done-float64(left)), len(steps)
 		last := left+window >= crop.Width
@@ -133,15 +153,15 @@ func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (
 		}
 		w.steps = append(w.steps[:before], steps[min(from, to):to]...)
 		if last {
-			text, score = r.alphabet.decode(w.steps)
-			return text, score, nil
+			characters, score := r.alphabet.decode(w.steps)
+			return characters, score, nil
 		}
 	}
 }
 
 // scan adds the steps for a crop that fits the canvas to the workspace's, and returns the columns in a step.
 func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB) (pitch float64, err error) {
-	canvas := r.padding.canvas(int(min(scaledWidth(crop, r.height), widestCanvas)))
+	canvas := r.padding.canvas(int(min(scaledWidth(crop, r.height), float64(r.widest))))
 	before := len(w.steps)
 	pitch, err = r.scanOn(ctx, w, crop, canvas)
 	if err != nil || canvas >= r.trained || !hasDoubt(w.steps[before:], r.padding.doubt) {
@@ -174,7 +194,7 @@ func (r *recognizer) scanOn(ctx context.Context, w *workspace, crop *raster.RGB,
 func (r *recognizer) addSteps(ctx context.Context, w *workspace, scores []float32) error {
 	if r.classes > 0 {
 		for best := range slices.Chunk(scores, r.perStep) {
-			w.steps = append(w.steps, step{int32(best[0]), best[1]})
+			w.steps = append(w.steps, step{class: int32(best[0]), probability: best[1]})
 		}
 		return nil
 	}
@@ -183,7 +203,7 @@ func (r *recognizer) addSteps(ctx context.Context, w *workspace, scores []float3
 	return raster.Do(ctx, 1, func(*compute.Context) error {
 		r.kernels.Arg(kernel.Arg{Dst32: w.classes, Src: scores, Lines: lines, Max: true})
 		for i, class := range w.classes {
-			w.steps = append(w.steps, step{class, scores[i*r.perStep+int(class)]})
+			w.steps = append(w.steps, step{class: class, probability: scores[i*r.perStep+int(class)]})
 		}
 		return nil
 	})

@@ -11,6 +11,8 @@ import (
 const (
 	// stride is what the sides of a detector's input are multiples of.
 	stride = 32
+	// usualSide is the long side of the first look, where nothing else is asked for.
+	usualSide = 960
 	// ceilingSide is PaddleOCR's limit on the long side where the usual limit is on the short one.
 	ceilingSide = 4000
 	// longAspect is the elongation above which a picture is a strip or a scroll. Shrinking its long
@@ -29,11 +31,13 @@ type sizing struct {
 	minShort, minLong, maxLong int
 	// fixed, if set, is the size for any picture. If its width is 0, that follows from the aspect.
 	fixed image.Point
+	// adapts says that nobody has asked for a size, so other looks may follow the first.
+	adapts bool
 }
 
-func newSizing(config *Config, resize recipe.DetResize, defaultMaxSide int) sizing {
+func newSizing(config *Config, resize recipe.DetResize) sizing {
 	ceiling := min(cmp.Or(resize.MaxSide, ceilingSide), greatestSide)
-	limit := min(cmp.Or(resize.Limit, defaultMaxSide), ceiling)
+	limit := min(cmp.Or(resize.Limit, usualSide), ceiling)
 	switch {
 	case config.MinSide > 0 || config.MaxSide > 0:
 		return sizing{minShort: config.MinSide, maxLong: cmp.Or(config.MaxSide, max(ceiling, config.MinSide))}
@@ -46,7 +50,7 @@ func newSizing(config *Config, resize recipe.DetResize, defaultMaxSide int) sizi
 	case resize.Type == recipe.LimitExact:
 		return sizing{minLong: limit, maxLong: limit}
 	}
-	return sizing{maxLong: limit}
+	return sizing{maxLong: limit, adapts: resize == recipe.DetResize{} && !config.FixedScale}
 }
 
 // of returns the size for a picture. Its arithmetic is PaddleOCR's, truncations included.
@@ -72,10 +76,10 @@ func (s sizing) of(picture image.Point) image.Point {
 	return image.Pt(nearestStride(width), nearestStride(height))
 }
 
-// frame returns the input's size for a picture, and the picture's place in it. That is all of it,
-// except that a narrow strip keeps its aspect and lies between two margins.
-func (s sizing) frame(picture image.Point) (size image.Point, place image.Rectangle) {
-	size = s.of(picture)
+// frame returns the frame for the first look at a picture. That fills it, except that a narrow strip keeps its
+// aspect and lies between two margins.
+func (s sizing) frame(picture image.Point) frame {
+	size := s.of(picture)
 	inner := size
 	if aspect := elongation(picture); aspect > longAspect && min(size.X, size.Y) < leastBreadth && s.fixed == (image.Point{}) {
 		breadth := func(length int) int { return max(1, min(int(math.Round(float64(length)/aspect)), leastBreadth)) }
@@ -85,7 +89,7 @@ func (s sizing) frame(picture image.Point) (size image.Point, place image.Rectan
 			inner.X, size.X = breadth(size.Y), leastBreadth
 		}
 	}
-	return size, image.Rectangle{Max: inner}.Add(size.Sub(inner).Div(2))
+	return frame{size, centred(inner, size), tilesOf(size)}
 }
 
 func nearestStride(side float64) int { return max(int(math.RoundToEven(side/stride)), 1) * stride }

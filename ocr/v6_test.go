@@ -40,9 +40,9 @@ func TestBareV6DetectorsGetThePublishedSettings(t *testing.T) {
 			for _, config := range []Config{{Det: nameless}, {Det: v6(t, size).Det, Options: []thole.Option{thole.WithoutPasses()}}} {
 				config.Rec = toy().Rec
 				det := open(t, config).detector
-				want := textbox.Settings{Threshold: 0.2, BoxThreshold: boxThreshold, UnclipRatio: 1.4, MaxCandidates: 3000}
+				want := textbox.Settings{Threshold: 0.2, BoxThreshold: boxThreshold, UnclipRatio: 1.4}
 				assert.Equal(t, want, det.settings)
-				assert.Equal(t, image.Pt(896, 1280), det.sizing.of(image.Pt(2480, 3508)))
+				assert.Equal(t, image.Pt(672, 960), det.sizing.of(image.Pt(2480, 3508)))
 			}
 		})
 	}
@@ -54,8 +54,8 @@ func TestEarlierModelsInONNXKeepTheirSettings(t *testing.T) {
 		Rec: toy().Rec,
 	}
 	reader := open(t, config)
-	assert.Equal(t, textbox.Settings{Threshold: 0.3, BoxThreshold: 0.6, UnclipRatio: 1.5, MaxCandidates: 1000}, reader.detector.settings)
-	assert.Equal(t, sizing{maxLong: 960}, reader.detector.sizing)
+	assert.Equal(t, textbox.Settings{Threshold: 0.3, BoxThreshold: 0.6, UnclipRatio: 1.5}, reader.detector.settings)
+	assert.Equal(t, sizing{maxLong: 960, adapts: true}, reader.detector.sizing)
 	assert.Equal(t, padding{least: 320, trained: 320}, reader.recognizer.padding)
 }
 
@@ -90,7 +90,7 @@ func TestTheDictionaryInTheMetadata(t *testing.T) {
 func TestV6AgreesWithONNXRuntime(t *testing.T) {
 	for _, size := range []string{"tiny", "small"} {
 		t.Run(size, func(t *testing.T) {
-			reader := open(t, v6(t, size))
+			reader := open(t, plain(v6(t, size), 1280))
 			var reference struct {
 				Photos map[string][]struct {
 					Text  string
@@ -159,11 +159,4 @@ func TestACacheWithOnlyV5GoesOnWorking(t *testing.T) {
 
 	refusal(t, Config{Size: "small"}, hub.ErrOffline, "PP-OCRv6_small_det_onnx")
 	refusal(t, Config{Size: "tiny", Lang: "japan"}, ErrConfig, "kana")
-}
-
-func TestDoubtGoesByTheSurestStepOfEachRun(t *testing.T) {
-	assert.False(t, hasDoubt([]step{{blank, 1}, {blank, 0.5}, {7, 0.5}, {7, 0.9}}, 0.7))
-	assert.True(t, hasDoubt([]step{{blank, 1}, {7, 0.6}, {8, 0.9}}, 0.7))
-	assert.True(t, hasDoubt([]step{{7, 1}, {blank, 0.6}, {7, 1}}, 0.7))
-	assert.False(t, hasDoubt([]step{{7, 0.1}}, 0))
 }

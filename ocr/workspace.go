@@ -12,22 +12,27 @@ type workspace struct {
 	pipeline.Workspace
 	crops   [2]raster.RGB
 	boxes   textbox.Finder
+	ink     inkFinder
 	classes []int32
 	steps   []step
 }
 
-// turn returns a turned copy of a crop, in the buffer that does not hold it.
-func (w *workspace) turn(c *compute.Context, crop *raster.RGB, orientation raster.Orientation) *raster.RGB {
+// turn sets a crop upright, in the buffer that does not hold it.
+func (w *workspace) turn(c *compute.Context, crop *raster.RGB, t turn) *raster.RGB {
+	if t == upright {
+		return crop
+	}
 	turned := &w.crops[0]
 	if turned == crop {
 		turned = &w.crops[1]
 	}
-	raster.Turn(c, turned, crop, orientation)
+	raster.Turn(c, turned, crop, t.undoing())
 	return turned
 }
 
 func (w *workspace) settle() {
 	w.Settle()
+	w.ink.pixels = nil
 	w.crops[0].Trim()
 	w.crops[1].Trim()
 }

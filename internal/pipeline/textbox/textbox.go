@@ -23,8 +23,6 @@ type Settings struct {
 	BoxThreshold float64
 	// UnclipRatio grows a box on each side by this many times its area over its perimeter.
 	UnclipRatio float64
-	// MaxCandidates bounds the outlines that are looked at.
-	MaxCandidates int
 	// Dilate widens the text by a pixel first.
 	Dilate bool
 }
@@ -42,14 +40,11 @@ type Finder struct {
 	hull, grown []image.Point
 }
 
-// Find returns the boxes in a map, in the pixels of the picture of the given size that it stands for.
+// Find returns the boxes in a map, in the pixels of the picture of the given size that it stands for. Unlike
+// DBPostProcess, it looks at every outline.
 func (f *Finder) Find(m contour.Map, settings Settings, size image.Point) []Box {
 	var boxes []Box
-	candidates := 0
 	for hull := range f.contours.Hulls(m, float32(settings.Threshold), settings.Dilate) {
-		if candidates++; candidates > settings.MaxCandidates {
-			break
-		}
 		corners, short := rectangle(hull)
 		if short < leastSide || f.mean(m, corners) < settings.BoxThreshold {
 			continue
@@ -124,12 +119,42 @@ func rescale(position float32, from, to int) int {
 // sameRow is the difference in height, in pixels, below which two boxes are read from left to right.
 const sameRow = 10
 
-// Sort puts boxes in PaddleOCR's reading order, by their first corners.
-func Sort(boxes []Box) {
-	slices.SortStableFunc(boxes, func(a, b Box) int { return cmp.Or(a[0].Y-b[0].Y, a[0].X-b[0].X) })
-	for next := range boxes {
-		for i := next; i > 0 && boxes[i][0].Y-boxes[i-1][0].Y < sameRow && boxes[i][0].X < boxes[i-1][0].X; i-- {
-			boxes[i], boxes[i-1] = boxes[i-1], boxes[i]
+// Sort puts lines in PaddleOCR's reading order, by the first corners of their boxes.
+func Sort[L any](lines []L, corner func(L) image.Point) {
+	slices.SortStableFunc(lines, func(a, b L) int { return cmp.Or(corner(a).Y-corner(b).Y, corner(a).X-corner(b).X) })
+	for next := range lines {
+		for i := next; i > 0; i-- {
+			if apart := corner(lines[i]).Sub(corner(lines[i-1])); apart.Y >= sameRow || apart.X >= 0 {
+				break
+			}
+			lines[i], lines[i-1] = lines[i-1], lines[i]
 		}
 	}
+}
+
+// Stand returns a box from its true top left corner. Find takes the two leftmost corners for the left side, and
+// those of a column that leans are its foot or its head.
+func Stand(box Box) Box {
+	switch top := box[1].Sub(box[0]); {
+	case -top.Y > 2*top.X:
+		return Box{box[1], box[2], box[3], box[0]}
+	case top.Y > 2*top.X:
+		return Box{box[3], box[0], box[1], box[2]}
+	}
+	return box
+}
+
+// Bounds returns the least upright rectangle around a box.
+func Bounds(box Box) image.Rectangle {
+	return image.Rect(
+		min(box[0].X, box[1].X, box[2].X, box[3].X), min(box[0].Y, box[1].Y, box[2].Y, box[3].Y),
+		max(box[0].X, box[1].X, box[2].X, box[3].X), max(box[0].Y, box[1].Y, box[2].Y, box[3].Y))
+}
+
+// Move returns a box that is shifted by an offset.
+func Move(box Box, offset image.Point) Box {
+	for i := range box {
+		box[i] = box[i].Add(offset)
+	}
+	return box
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/tholepin/thole/internal/pipeline/polygon"
 )
 
-var usual = Settings{Threshold: 0.3, BoxThreshold: 0.6, UnclipRatio: 1.5, MaxCandidates: 1000}
+var usual = Settings{Threshold: 0.3, BoxThreshold: 0.6, UnclipRatio: 1.5}
 
 // recording is what scripts/textbox.py saw OpenCV and pyclipper do. It also tests packages contour and polygon.
 type recording struct {
@@ -125,10 +125,24 @@ func TestBoxesAreScaledToThePicture(t *testing.T) {
 	}
 }
 
-func TestCandidatesCountFromTheBottom(t *testing.T) {
-	settings := usual
-	settings.MaxCandidates, settings.UnclipRatio = 1, 0
-	assert.Equal(t, []Box{{{10, 30}, {49, 30}, {49, 35}, {10, 35}}}, new(Finder).Find(bars(0, 10, 30), settings, image.Pt(64, 64)))
+func TestEveryOutlineIsLookedAt(t *testing.T) {
+	const side, pitch = 640, 8
+	m := contour.Map{Values: make([]float32, side*side), Width: side, Height: side}
+	for i := range m.Values {
+		if i%pitch < 5 && i/side%pitch < 5 {
+			m.Values[i] = 1
+		}
+	}
+	assert.Len(t, new(Finder).Find(m, usual, image.Pt(side, side)), side*side/(pitch*pitch))
+}
+
+func TestALeaningColumnStandsOnItsFoot(t *testing.T) {
+	right, left := Box{{90, 0}, {130, 4}, {40, 904}, {0, 900}}, Box{{0, 4}, {40, 0}, {130, 900}, {90, 904}}
+	assert.Equal(t, right, Stand(Box{right[3], right[0], right[1], right[2]}))
+	assert.Equal(t, left, Stand(Box{left[1], left[2], left[3], left[0]}))
+	for _, box := range []Box{right, left, {{0, 100}, {100, 0}, {110, 10}, {10, 110}}} {
+		assert.Equal(t, box, Stand(box))
+	}
 }
 
 func TestSearchesReuseTheirMemory(t *testing.T) {
@@ -140,6 +154,6 @@ func TestSearchesReuseTheirMemory(t *testing.T) {
 func TestReadingOrder(t *testing.T) {
 	want := []Box{{{5, 109}}, {{50, 104}}, {{90, 100}}, {{70, 130}}, {{0, 140}}}
 	boxes := []Box{want[4], want[2], want[0], want[3], want[1]}
-	Sort(boxes)
+	Sort(boxes, func(box Box) image.Point { return box[0] })
 	assert.Equal(t, want, boxes)
 }

@@ -1,0 +1,166 @@
+package document
+
+import (
+	"cmp"
+	"image"
+	"math"
+	"slices"
+)
+
+// piece is a line as a rectangle on the straightened page, where text runs to the right and lines follow downwards.
+type piece struct {
+	line          *Line
+	x, y          float64 // the centre
+	width, height float64
+	slope         float64 // in radians, before the page was straightened
+	prose         bool
+}
+
+func (p piece) top() float64    { return p.y - p.height/2 }
+func (p piece) bottom() float64 { return p.y + p.height/2 }
+
+// A detector's box has a margin around its text, which these leave out.
+func (p piece) left() float64     { return p.x - p.width/2 + p.margin() }
+func (p piece) right() float64    { return p.x + p.width/2 - p.margin() }
+func (p piece) margin() float64   { return min(p.width, p.height) / 4 }
+func (p piece) baseline() float64 { return p.y + p.height/4 }
+
+func lineHeight(pieces []piece) float64 {
+	return median(pieces, func(p piece) float64 { return p.height })
+}
+
+// straighten returns the pieces of a page's lines. Vertical writing is laid on its side.
+func straighten(lines []Line) []piece {
+	pieces, vertical := make([]piece, len(lines)), isVertical(lines)
+	for i := range lines {
+		box := lines[i].Box
+		if vertical {
+			for c := range box {
+				corner := lines[i].Box[(c+1)%4]
+				box[c] = image.Pt(corner.Y, -corner.X)
+			}
+		}
+		sum := box[0].Add(box[1]).Add(box[2]).Add(box[3])
+		along, down := sides(box)
+		pieces[i] = piece{
+			line: &lines[i], x: float64(sum.X) / 4, y: float64(sum.Y) / 4,
+			width: max(length(along)/2, 1), height: max(length(down)/2, 1),
+			slope: math.Atan2(float64(along.Y), float64(along.X)), prose: isProse(lines[i].Text),
+		}
+	}
+	sin, cos := math.Sincos(skew(pieces))
+	for i, p := range pieces {
+		pieces[i].x, pieces[i].y = p.x*cos+p.y*sin, p.y*cos-p.x*sin
+	}
+	return pieces
+}
+
+// sides returns the sums of a box's top and bottom sides, and of its left and right ones.
+func sides(box [4]image.Point) (along, down image.Point) {
+	return box[1].Sub(box[0]).Add(box[2].Sub(box[3])), box[3].Sub(box[0]).Add(box[2].Sub(box[1]))
+}
+
+func length(p image.Point) float64 { return math.Hypot(float64(p.X), float64(p.Y)) }
+
+// isVertical reports whether most of the text is Chinese or Japanese in columns.
+func isVertical(lines []Line) bool {
+	excess := 0
+	for _, line := range lines {
+		along, down := sides(line.Box)
+		switch text := []rune(line.Text); {
+		case len(text) < 2:
+		case length(down) > length(along) && slices.ContainsFunc(text, standsAlone):
+			excess += len(text)
+		default:
+			excess -= len(text)
+		}
+	}
+	return excess > 0
+}
+
+// skew returns the clockwise slope of a page's rows, in radians.
+//
+// Long lines show it themselves. The box of a short one, such as a table's cell, is level or off by degrees. So the
+// slopes that the boxes allow are searched for the one at which the most baselines and edges line up.
+func skew(pieces []piece) float64 {
+	const (
+		degree = math.Pi / 180
+		widest = 10 * degree
+		step   = degree / 10
+	)
+	middle, elongation := medianSlope(pieces)
+	reach := min(math.Atan(0.6/elongation), widest)
+	aligned := newAlignment(pieces)
+	best, most := middle, aligned.at(middle)
+	for offset := step; offset <= reach; offset += step {
+		for _, slope := range []float64{middle - offset, middle + offset} {
+			if score := aligned.at(slope); score > most {
+				best, most = slope, score
+			}
+		}
+	}
+	return best
+}
+
+// medianSlope weighs each line by the square of its elongation, and also returns a typical elongation by that weight.
+func medianSlope(pieces []piece) (slope, elongation float64) {
+	weight := func(p piece) float64 { return p.width * p.width / (p.height * p.height) }
+	total := 0.0
+	for _, p := range pieces {
+		total += weight(p)
+		elongation += weight(p) * p.width / p.height
+	}
+	below := 0.0
+	for _, p := range slices.SortedFunc(slices.Values(pieces), func(a, b piece) int { return cmp.Compare(a.slope, b.slope) }) {
+		if below += weight(p); 2*below >= total {
+			return p.slope, elongation / total
+		}
+	}
+	return 0, 1
+}
+
+// alignment scores slopes by histograms of where the pieces would lie.
+type alignment struct {
+	pieces []piece
+	// A bin is so many pixels wide, and no piece is further than radius from the origin.
+	bin, radius float64
+	counts      []float64
+}
+
+// Two places count as aligned, less and less, up to this many bins apart, which is half of a line's height.
+const alignedBins = 6
+
+func newAlignment(pieces []piece) alignment {
+	a := alignment{pieces: pieces}
+	for _, p := range pieces {
+		a.radius = max(a.radius, math.Hypot(p.x, p.y)+p.width+p.height)
+	}
+	const mostBins = 1 << 16
+	a.bin = max(lineHeight(pieces)/(2*alignedBins), 2*a.radius/mostBins)
+	a.counts = make([]float64, int(2*a.radius/a.bin)+2*alignedBins+2)
+	return a
+}
+
+func (a alignment) at(slope float64) (score float64) {
+	sin, cos := math.Sincos(slope)
+	for _, p := range a.pieces {
+		// A box speaks for its own slope, as far as another would move its ends.
+		score += max(1-math.Abs(p.slope-slope)*p.width/p.height, 0)
+	}
+	return score + a.pairs(func(p piece) float64 { return p.baseline() - p.y + p.y*cos - p.x*sin }) +
+		a.pairs(func(p piece) float64 { return p.left() - p.x + p.x*cos + p.y*sin }) +
+		a.pairs(func(p piece) float64 { return p.right() - p.x + p.x*cos + p.y*sin })
+}
+
+// pairs returns how many pairs of pieces have about the same place.
+func (a alignment) pairs(place func(piece) float64) (count float64) {
+	clear(a.counts)
+	for _, p := range a.pieces {
+		bin := int((place(p)+a.radius)/a.bin) + alignedBins
+		count += a.counts[bin]
+		for apart := 1 - alignedBins; apart < alignedBins; apart++ {
+			a.counts[bin+apart] += 1 - math.Abs(float64(apart))/alignedBins
+		}
+	}
+	return count
+}

@@ -1,0 +1,205 @@
+package ocr
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tholepin/thole/internal/document"
+)
+
+// The turn of a page, and of a line, is found by how well the recogniser reads it each way.
+
+// probeCount is the most lines by which a page's turn is judged.
+const probeCount = 6
+
+// findTurn returns the further turn by which a view's text lies, and whether its lines read well enough to tell.
+//
+// The boxes show the axis, and the longest lines are read along it. Those readings are kept, so a page that is
+// upright and reads well costs nothing more.
+func (r *Reader) findTurn(ctx context.Context, w *workspace, v view, lines []*line) (found turn, known bool, err error) {
+	found = axisOf(lines)
+	probes := slices.DeleteFunc(longestFirst(lines), func(l *line) bool { return l.turn%2 != found || l.elongation() < columnAspect })
+	probes = probes[:min(len(probes), probeCount)]
+	if len(probes) == 0 {
+		return upright, false, nil
+	}
+	err = r.each(ctx, w, probes, func(ctx context.Context, w *workspace, l *line) error { return r.readOnce(ctx, w, v, l) })
+	if err != nil {
+		return upright, false, err
+	}
+	found, probes, err = r.findWay(ctx, w, v, probes, found)
+	if err != nil || !legible(probes) {
+		return upright, false, err
+	}
+	if found == upright {
+		return upright, true, nil
+	}
+	// A column of upright characters reads just as a line that is turned by a quarter.
+	standing, err := r.standing(ctx, w, v, probes)
+	if standing {
+		found = found.plus(-sideways)
+	}
+	return found, true, err
+}
+
+// axisOf returns sideways if most of the lines' length runs from top to bottom.
+func axisOf(lines []*line) turn {
+	var lengths [2]float64
+	for _, l := range lines {
+		size := cropSize(l.box)
+		lengths[0] += float64(max(size.X-size.Y, 0))
+		lengths[1] += float64(max(size.Y-size.X, 0))
+	}
+	if lengths[1] > lengths[0] {
+		return sideways
+	}
+	return upright
+}
+
+// findWay returns the way along an axis in which lines read better, and the lines as they read so.
+func (r *Reader) findWay(ctx context.Context, w *workspace, v view, probes []*line, axis turn) (turn, []*line, error) {
+	worst := slices.MinFunc(probes, compareReadings)
+	if worst.turn == axis && worst.scores(certainScore) && axis == upright {
+		return axis, probes, nil
+	}
+	opposite := map[*line]*line{}
+	for _, l := range probes {
+		opposite[l] = &line{box: l.box, reading: reading{turn: l.turn.plus(upsideDown)}}
+	}
+	readOpposite := func(ctx context.Context, w *workspace, l *line) error { return r.readOnce(ctx, w, v, opposite[l]) }
+	if err := readOpposite(ctx, w, worst); err != nil {
+		return axis, nil, err
+	}
+	// If even the worst line reads well, and much worse the other way, the rest need not be asked.
+	if worst.turn == axis && worst.sure() && better(worst.reading, opposite[worst].reading) {
+		worst.settled = r.orienter == nil
+		return axis, probes, nil
+	}
+	if err := r.each(ctx, w, probes, readOpposite); err != nil {
+		return axis, nil, err
+	}
+	var ways [2][]*line // as the axis runs, and against it
+	var merits [2]float64
+	for _, l := range probes {
+		for _, read := range []*line{l, opposite[l]} {
+			way := read.turn / 2
+			ways[way], merits[way] = append(ways[way], read), merits[way]+read.merit()
+		}
+	}
+	// Figures such as 609 read both ways, and then a page is rather upright.
+	if merits[1] > merits[0]+meritMargin*float64(1-axis) {
+		return axis.plus(upsideDown), ways[1], nil
+	}
+	return axis, ways[0], nil
+}
+
+// compareReadings puts the line that reads worse first.
+func compareReadings(a, b *line) int {
+	worth := func(l *line) float32 {
+		if !l.scores(0) {
+			return 0
+		}
+		return l.score
+	}
+	return cmp.Compare(worth(a), worth(b))
+}
+
+// meritMargin is the least difference of merit that is not chance.
+const meritMargin = 0.3
+
+func better(a, b reading) bool { return a.merit() > b.merit()+meritMargin }
+
+// legible reports whether lines have a few signs, most of which were read well.
+func legible(lines []*line) bool {
+	const leastSigns = 2
+	fair, all := 0, 0
+	for _, l := range lines {
+		if all += l.signs(); l.scores(fairScore) && l.signs() >= leastSigns {
+			fair += l.signs()
+		}
+	}
+	return 2*fair > all
+}
+
+// standing reports whether the characters of lines stand across them, as in vertical writing. It reads a few on
+// their own, turned by a quarter.
+func (r *Reader) standing(ctx context.Context, w *workspace, v view, lines []*line) (bool, error) {
+	const samples = 7
+	tried, agreeing := 0, 0
+	for _, l := range lines {
+		crop, err := v.cut(ctx, w, l.box, l.turn)
+		if err != nil {
+			return false, err
+		}
+		width := float64(crop.Width)
+		for _, span := range document.Spans(l.characters, inkedColumns(crop), crop.Height) {
+			if !document.IsIdeograph(span.Text) || tried == samples {
+				continue
+			}
+			cell := l.turn.slice(l.box, float64(span.From-1)/width, float64(span.To+1)/width)
+			alone, err := r.readTurned(ctx, w, v, cell, l.turn.plus(-sideways))
+			if err != nil {
+				return false, err
+			}
+			along, err := r.readTurned(ctx, w, v, cell, l.turn)
+			if err != nil {
+				return false, err
+			}
+			if tried++; confidence(alone, span.Text) > confidence(along, span.Text) {
+				agreeing++
+			}
+		}
+	}
+	return 2*agreeing > tried, nil
+}
+
+// confidence returns a reading's score if it has a text, and otherwise 0.
+func confidence(r reading, text string) float32 {
+	if document.Text(r.characters) != text {
+		return 0
+	}
+	return r.score
+}
+
+// turnLine tries the other ways in which a line may lie, and keeps one only if it reads better.
+func (r *Reader) turnLine(ctx context.Context, w *workspace, v view, l *line) error {
+	if r.orienter != nil {
+		crop, err := v.cut(ctx, w, l.box, l.turn)
+		if err != nil {
+			return err
+		}
+		if reversed, err := r.orienter.reversed(ctx, w, crop); err != nil {
+			return err
+		} else if reversed {
+			other, err := r.readTurned(ctx, w, v, l.box, l.turn.plus(upsideDown))
+			if other.merit() > l.merit() {
+				l.reading = other
+			}
+			return err
+		}
+	}
+	if !r.findsTurns {
+		return nil
+	}
+	// A narrow sign on its own, such as 1, has the box of a short column.
+	const narrowestSign = 3.5
+	if l.turn == sideways && l.elongation() < narrowestSign && (l.signs() < 2 || !l.sure()) {
+		other, err := r.readTurned(ctx, w, v, l.box, upright)
+		if err != nil {
+			return err
+		}
+		if other.signs() > 0 && other.score >= min(l.score, sureScore) {
+			l.reading = other
+			return nil
+		}
+	}
+	if l.scores(certainScore) || l.elongation() < columnAspect {
+		return nil
+	}
+	other, err := r.readTurned(ctx, w, v, l.box, l.turn.plus(upsideDown))
+	if other.score >= sureScore && other.score > l.score-meritMargin/10 && other.signs() > 1 && better(other, l.reading) {
+		l.reading = other
+	}
+	return err
+}
