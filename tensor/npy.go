@@ -19,24 +19,28 @@ var ErrNPY = npy.ErrInvalid
 // nothing past it. An element type that has no DType is an [ErrDType], and any other fault in the
 // data is an [ErrNPY]. It allocates in step with what arrives, whatever the header claims, so a
 // limit on r is a limit on memory.
-func ReadNPY(r io.Reader) (*Tensor, error) { return readNPY(r, 0) }
+func ReadNPY(r io.Reader) (*Tensor, error) {
+	var available int64
+	if file, ok := r.(*os.File); ok {
+		if info, err := file.Stat(); err == nil {
+			available = info.Size()
+		}
+	}
+	return readNPY(r, available)
+}
 
-// LoadNPY is ReadNPY on a file. Its errors name the file.
+// LoadNPY is ReadNPY on a file: like numpy.load, it reads the first of several arrays. Its errors name the file.
 func LoadNPY(path string) (*Tensor, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	t, err := readNPY(file, info.Size())
+	t, err := ReadNPY(file)
 	return t, withPath("read", path, err)
 }
 
-// readNPY reads from r, which is known to hold at least the given number of bytes.
+// readNPY reads from r, whose file has the given number of bytes, or 0 if that is not known.
 func readNPY(r io.Reader, available int64) (*Tensor, error) {
 	header, err := npy.ReadHeader(r)
 	if err != nil {

@@ -61,3 +61,19 @@ func (s Shape) ByteLen(dtype DType) (int, error) {
 	}
 	return size, nil
 }
+
+// inferred returns the shape with a lone -1 replaced by the size that gives so many elements.
+func (s Shape) inferred(elements int) (Shape, error) {
+	free := slices.Index(s, -1)
+	if free < 0 {
+		return s, nil
+	}
+	dims := slices.Clone(s)
+	dims[free] = 1
+	step, err := dims.ByteLen(Uint8)
+	if err != nil || step == 0 || elements%step != 0 {
+		return nil, fmt.Errorf("%w: no one size for the -1 in %s gives %d elements", ErrShape, s.String(), elements)
+	}
+	dims[free] = elements / step
+	return dims, nil
+}

@@ -27,9 +27,13 @@ type Tensor struct {
 }
 
 // New wraps data, without copying it, as a tensor of the given shape.
-// With no dimensions the tensor has rank 0 and one element.
+// With no dimensions the tensor has rank 0 and one element. One size may be -1, and follows from the others.
 func New[T Element](data []T, shape ...int) (*Tensor, error) {
-	return FromBytes(DTypeOf[T](), memory.Bytes(data), shape...)
+	dims, err := Shape(shape).inferred(len(data))
+	if err != nil {
+		return nil, err
+	}
+	return FromBytes(DTypeOf[T](), memory.Bytes(data), dims...)
 }
 
 // FromBytes wraps data, without copying it, as elements of dtype in the machine's byte order.

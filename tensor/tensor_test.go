@@ -122,3 +122,17 @@ func TestLoDMustDivideTheRows(t *testing.T) {
 	}
 	require.ErrorIs(t, failure(must(tensor.Zeros(tensor.Int64)).WithLoD(tensor.LoD{{0, 1}})), tensor.ErrLoD)
 }
+
+func TestOneSizeFollowsFromTheOthers(t *testing.T) {
+	x, err := tensor.New(make([]float32, 12), 2, -1, 3)
+	require.NoError(t, err)
+	require.Equal(t, tensor.Shape{2, 2, 3}, x.Shape())
+	x, err = tensor.New([]int64{}, -1, 3)
+	require.NoError(t, err)
+	require.Equal(t, tensor.Shape{0, 3}, x.Shape())
+	for _, shape := range []tensor.Shape{{-1, -1}, {-1, 5}, {0, -1}, {-1, -2}, {-2, 6}} {
+		_, err = tensor.New(make([]float32, 12), shape...)
+		require.ErrorIs(t, err, tensor.ErrShape, shape)
+		require.ErrorContains(t, err, shape.String())
+	}
+}
