@@ -75,7 +75,8 @@ func (r repository) lookUp(revision string) (dir string, ok bool) {
 }
 
 // store makes s, with the files that its graphs name, the snapshot of a revision. It downloads what the cache lacks.
-func (r repository) store(ctx context.Context, revision string, s snapshot, d *download) (string, error) {
+// If check fails, the revision stays as it was.
+func (r repository) store(ctx context.Context, revision string, s snapshot, d *download, check func(dir string) error) (string, error) {
 	for _, folder := range []string{r.commitDir(s.Commit), r.revisionFile(revision)} {
 		if err := os.MkdirAll(filepath.Dir(folder), 0o777); err != nil {
 			return "", fmt.Errorf("%w; set THOLE_CACHE to a folder that can be written", err)
@@ -105,6 +106,9 @@ func (r repository) store(ctx context.Context, revision string, s snapshot, d *d
 		return "", err
 	}
 	if err := move(slices.Concat(lacking, further), partial, dir); err != nil {
+		return "", err
+	}
+	if err := check(dir); err != nil {
 		return "", err
 	}
 	s.Files = slices.Concat(s.Files, named)

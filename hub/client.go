@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ const (
 	defaultPatience = 30 * time.Second
 	// tries counts the failures in a row that end a request.
 	tries = 4
-	// longestPause is the longest Retry-After that is waited for.
+	// longestPause is the longest pause that a server may ask for.
 	longestPause = 30 * time.Second
 	maxRedirects = 10
 )
@@ -163,17 +164,34 @@ func (c *client) refusal(response *http.Response) error {
 	case status == http.StatusUnauthorized && c.token == "":
 		return fmt.Errorf("%w: %s; check the name, and set HF_TOKEN if the model is private or gated", ErrAccess, answer)
 	case status == http.StatusUnauthorized:
-		return fmt.Errorf("%w: %s; check the name, and that HF_TOKEN is valid", ErrAccess, answer)
+		return fmt.Errorf("%w: %s; check the name, and that HF_TOKEN is valid, or else the login of \"hf auth login\"", ErrAccess, answer)
 	case status == http.StatusForbidden:
 		return fmt.Errorf("%w: %s; a gated model needs its terms accepted and an HF_TOKEN that may read it, and a mirror or a proxy may not serve every model", ErrAccess, answer)
 	case status == http.StatusNotFound:
 		return fmt.Errorf("%w: %s; check the name and the revision", ErrNotFound, answer)
 	case status == http.StatusTooManyRequests:
-		return transient{fmt.Errorf("%s; try again later, or set HF_TOKEN for a higher limit", answer), retryAfter(response)}
+		pause, when := cmp.Or(limitReset(response), retryAfter(response)), "later"
+		if pause > 0 {
+			when += fmt.Sprintf(" (in %v)", pause.Round(time.Second))
+		}
+		return transient{fmt.Errorf("%s; try again %s, or set HF_TOKEN for a higher limit", answer, when), pause}
 	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:
 		return transient{errors.New(answer), retryAfter(response)}
 	}
 	return errors.New(answer)
+}
+
+// usedUp matches a RateLimit header with no requests remaining, such as `"api";r=0;t=55`.
+var usedUp = regexp.MustCompile(`;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)`)
+
+// limitReset returns the time until the hub's limit is renewed, or 0. The header's seconds are rounded down.
+func limitReset(response *http.Response) time.Duration {
+	match := usedUp.FindStringSubmatch(strings.Join(response.Header.Values("RateLimit"), ","))
+	if match == nil {
+		return 0
+	}
+	seconds, _ := strconv.ParseInt(match[1], 10, 32) // Too many give the most.
+	return time.Duration(seconds+1) * time.Second
 }
 
 func retryAfter(response *http.Response) time.Duration {

@@ -21,7 +21,7 @@ import (
 func TestBadNames(t *testing.T) {
 	server := hubtest.Start(t)
 	for _, name := range []string{
-		"", "acme/det", "hf:", "hf:det", "hf:acme/", "hf:/det", "hf://acme/det", "hf:../det", "hf:acme/..",
+		"", "acme/det", "hf:", "hf:det", "hf:acme/", "hf:/det", "hf://acme", "hf://datasets/acme/det", "hf:///acme/det", "hf://acme/det@a%2f..%2f..", "hf:../det", "hf:acme/..",
 		`hf:acme/a\b`, "hf:a--b/det", "hf:acme/det?x", "hf:acme/det\n", "hf:acme/det@", "hf:acme/det@.", "hf:acme/det@..",
 		"hf:acme/det@../../x", "hf:acme/det@/x", `hf:acme/det@..\x`, "hf:acme/det@a\x00",
 		"hf:acme/det//", "hf:acme/det//x", "hf:acme/det/.", "hf:acme/det/../x", `hf:acme/det/a\b`, "hf:acme/det/x@",

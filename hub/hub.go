@@ -1,18 +1,18 @@
 // Package hub downloads Paddle and ONNX models from huggingface.co, or a mirror of it, into a cache folder.
 //
 // A model's name is "hf:OWNER/NAME". "/PATH" may follow, to choose a folder or a graph file in the
-// repository, and then "@REVISION": a branch, a tag or a commit, "main" by default. docs/hub.md says
-// which files are downloaded, and describes the cache.
+// repository, and then "@REVISION": a branch, a tag or a commit, "main" by default. The hub's own
+// "hf://OWNER/NAME[@REVISION][/PATH]" is a name too. docs/hub.md says which files are downloaded, and describes the cache.
 package hub
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
+	"path/filepath"
 	"strings"
+
+	"github.com/tholepin/thole/internal/format"
 )
 
 // The kinds of error in this package, for [errors.Is].
@@ -34,12 +34,13 @@ type Options struct {
 	CacheDir string
 	// Endpoint is the hub's address. The default is HF_ENDPOINT, or else https://huggingface.co.
 	Endpoint string
-	// Token opens private and gated models. It is sent to the endpoint alone. The default is HF_TOKEN.
+	// Token opens private and gated models. It is sent to the endpoint alone. The default is HF_TOKEN,
+	// or else the one that "hf auth login" saved.
 	Token string
 	// Offline forbids any use of the network, as HF_HUB_OFFLINE=1 does. It overrides Refresh.
 	Offline bool
 	// Refresh asks the hub even if the model is cached. It fetches the revision's newest commit, and
-	// checks the hashes of cached files and mends them.
+	// checks the hashes of cached files and mends them. A graph without its weights is then an [ErrNotFound].
 	Refresh bool
 	// Progress, if set, is called as bytes arrive, on the goroutine that called Pull. It is not
 	// called if there is nothing to download.
@@ -68,15 +69,22 @@ func pull(ctx context.Context, text string, options Options, choose chooser) (st
 	if err != nil {
 		return "", err
 	}
-	options.Token = strings.TrimSpace(cmp.Or(options.Token, os.Getenv("HF_TOKEN")))
+	token, saved := findToken(options.Token)
+	options.Token = token
 	dir, err := n.pull(ctx, options, choose)
+	if saved && errors.Is(err, ErrAccess) { // A login that has expired must not close the public models.
+		options.Token = ""
+		if public, again := n.pull(ctx, options, choose); !errors.Is(again, ErrAccess) {
+			dir, err = public, again
+		}
+	}
 	switch {
 	case err == nil:
 		return dir, nil
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	}
-	return "", fmt.Errorf("%s: %w", text, redacted{err, options.Token})
+	return "", fmt.Errorf("%s: %w", text, redacted{err, token})
 }
 
 func (n name) pull(ctx context.Context, options Options, choose chooser) (string, error) {
@@ -84,9 +92,13 @@ func (n name) pull(ctx context.Context, options Options, choose chooser) (string
 	if err != nil {
 		return "", err
 	}
-	offline := options.Offline || slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE")))
+	offline := options.Offline || isSet("HF_HUB_OFFLINE")
+	check := func(string) error { return nil }
+	if options.Refresh {
+		check = checkWeights
+	}
 	if dir, ok := cached.lookUp(n.revision); ok && (offline || !options.Refresh) {
-		return dir, nil
+		return dir, check(dir)
 	}
 	advice := fmt.Sprintf("run \"thole pull %s\" with a network, or give a model's folder in place of the name", n.text)
 	if offline {
@@ -105,7 +117,15 @@ func (n name) pull(ctx context.Context, options Options, choose chooser) (string
 	case err != nil:
 		return "", err
 	}
-	return cached.store(ctx, n.revision, s, &download{client: c, name: n, commit: s.Commit, spare: spare, report: options.Progress})
+	return cached.store(ctx, n.revision, s, &download{client: c, name: n, commit: s.Commit, spare: spare, report: options.Progress}, check)
+}
+
+// checkWeights fails for a graph that could be inspected, but not loaded.
+func checkWeights(dir string) error {
+	if fault, ok := errors.AsType[*format.FileError](format.FromOS(dir).CheckWeights()); ok {
+		return fmt.Errorf("%w: the repository has a graph without its weights: %s: %w", ErrNotFound, filepath.Base(fault.Path), fault.Err)
+	}
+	return nil
 }
 
 // redacted hides the token, which a server or a proxy might quote back.

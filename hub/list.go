@@ -89,15 +89,27 @@ func (f file) isDescribed() bool { return f.Size >= 0 && isHash(f.Hash) }
 
 // describe takes a file's size and hash from its headers, for mirrors that list only names.
 func (c *client) describe(ctx context.Context, n name, commit string, f *file) error {
-	err := c.ask(ctx, http.MethodHead, filePath(n, commit, *f), func(response *http.Response, _ io.Reader) (err error) {
+	path := filePath(n, commit, *f)
+	err := c.ask(ctx, http.MethodHead, path, func(response *http.Response, _ io.Reader) error {
 		tag := cmp.Or(response.Header.Get(linkedHash), response.Header.Get("ETag"))
-		f.Hash = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`)
-		f.Size, err = strconv.ParseInt(cmp.Or(response.Header.Get(linkedSize), response.Header.Get("Content-Length")), 10, 64)
-		if err != nil || !f.isDescribed() {
-			return fmt.Errorf("%s gives no size and hash to check it against", c.endpoint.Host)
+		f.Hash, f.Size = strings.Trim(strings.TrimPrefix(tag, "W/"), `"`), -1
+		if size, err := strconv.ParseInt(response.Header.Get(linkedSize), 10, 64); err == nil {
+			f.Size = size
+		} else if response.StatusCode == http.StatusOK { // A redirect's length is that of its own text.
+			f.Size = response.ContentLength
 		}
 		return nil
 	})
+	if err == nil && f.Size < 0 && isHash(f.Hash) {
+		// The storage knows the size. Its address may be signed for GET alone, so that is begun and dropped.
+		err = c.ask(ctx, http.MethodGet, path, func(response *http.Response, _ io.Reader) error {
+			f.Size = response.ContentLength
+			return nil
+		})
+	}
+	if err == nil && !f.isDescribed() {
+		err = fmt.Errorf("%s gives no size and hash to check it against", c.endpoint.Host)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"regexp"
 	"strings"
 	"unicode"
@@ -23,8 +24,31 @@ type name struct {
 
 var namePattern = regexp.MustCompile(`^` + scheme + `(\w[\w.-]{0,95}/\w[\w.-]{0,95})(?:/([^@]*))?(?:@(.+))?$`)
 
+// uriPattern matches the hub's own form, hf://[models/]OWNER/NAME[@REVISION][/PATH]. There a revision has no
+// bare slash, unless it is one of the hub's special ones.
+var uriPattern = regexp.MustCompile(`^hf://(?:models/)?([^/@]+/[^/@]+)(?:@(refs/(?:pr|convert)/[^/]+|[^/]+))?(/.*)?$`)
+
+// otherKinds matches the URIs of repositories that are not models.
+var otherKinds = regexp.MustCompile(`^hf://(datasets|spaces|kernels|buckets)/`)
+
+// fromURI respells a model's URI as a name, and returns anything else as it is.
+func fromURI(text string) string {
+	parts := uriPattern.FindStringSubmatch(text)
+	if parts == nil || otherKinds.MatchString(text) {
+		return text
+	}
+	revision, err := url.PathUnescape(parts[2])
+	switch {
+	case err != nil:
+		return text
+	case revision != "":
+		revision = "@" + revision
+	}
+	return scheme + parts[1] + parts[3] + revision
+}
+
 func parseName(text string) (name, error) {
-	if parts := namePattern.FindStringSubmatch(text); parts != nil {
+	if parts := namePattern.FindStringSubmatch(fromURI(text)); parts != nil {
 		n := name{text, parts[1], cmp.Or(parts[3], "main"), strings.TrimSuffix(parts[2], "/")}
 		// The hub allows no "--" in a repository's name, so in the cache it can stand for the slash.
 		if !strings.Contains(n.repository, "--") && isInside(n.revision) && (parts[2] == "" || isInside(n.path)) {

@@ -46,7 +46,7 @@ func pullCommand() *cobra.Command {
 func refresh(command *cobra.Command, name string) (string, error) {
 	dir, err := download(command, name, hub.Options{Refresh: true})
 	if errors.Is(err, hub.ErrOffline) {
-		if cached, missing := download(command, name, hub.Options{Offline: true}); missing == nil {
+		if cached, missing := download(command, name, hub.Options{Offline: true, Refresh: true}); missing == nil {
 			command.PrintErrf("thole: %s; the cached copy stays, and may not be the newest\n", escape(err.Error()))
 			return cached, nil
 		}

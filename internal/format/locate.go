@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -16,6 +17,11 @@ func (s Source) findGraph() (string, error) {
 		return "", s.Fault(`""`, Missing("the model's path is empty"))
 	}
 	info, err := fs.Stat(s.files, s.path)
+	if err != nil {
+		if extension := s.MissingExtension(); extension != "" {
+			return s.path + extension, nil
+		}
+	}
 	if err != nil && strings.HasPrefix(s.path, "hf:") {
 		err = Missing("no such file; a model's name must be downloaded first: pass it to hub.Pull, and load the folder that it returns")
 	}
@@ -53,6 +59,43 @@ func (s Source) findGraph() (string, error) {
 		}
 	}
 	return "", s.Fault(s.path, Missing("the folder holds no "+WantedGraphs))
+}
+
+// MissingExtension returns what makes a graph's name of a path that does not exist, or "". Such a path is
+// the prefix that paddle.jit.save takes.
+func (s Source) MissingExtension() string {
+	for _, reader := range readers {
+		for _, usual := range reader.UsualNames() {
+			extension := path.Ext(usual)
+			if info, err := fs.Stat(s.files, s.path+extension); err == nil && !info.IsDir() && reader.IsGraph(s, s.path+extension) {
+				return extension
+			}
+		}
+	}
+	return ""
+}
+
+// CheckWeights returns the error that Read would give for a file of weights that is not there. It passes over
+// every other fault, and reads weights only if no one file holds them all.
+func (s Source) CheckWeights() error {
+	graph, err := s.findGraph()
+	if err != nil {
+		return nil //nolint:nilerr // Loading tells what is wrong.
+	}
+	s.path = graph
+	folder, _ := path.Split(graph)
+	named, _ := s.NamedFiles()
+	if i := slices.IndexFunc(named, func(name string) bool { return filepath.IsLocal(name) && !s.IsFile(folder+name) }); i >= 0 {
+		return s.Fault(folder+named[i], Missing("no such file, though "+path.Base(graph)+" keeps weights in it"))
+	}
+	combined, _ := WeightFiles(s, graph)
+	if reader, err := s.readerOf(graph); err == nil && reader.HoldsWeights() || slices.ContainsFunc(combined, s.IsFile) {
+		return nil
+	}
+	if _, err := s.Read(); errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrCheckpoint) {
+		return err
+	}
+	return nil
 }
 
 // lacksWeights reads a graph to find out: it may have no parameters, or a file for each.

@@ -71,6 +71,7 @@ func Start(t testing.TB) *Server {
 	s.URL, s.Storage = s.listen(t, routes), s.listen(t, stored)
 	for name, value := range map[string]string{
 		"HF_ENDPOINT": s.URL, "THOLE_CACHE": s.Cache, "HF_TOKEN": "", "HF_HUB_OFFLINE": "", "HF_HUB_DOWNLOAD_TIMEOUT": "",
+		"HF_HOME": t.TempDir(), "HF_TOKEN_PATH": "", "HUGGING_FACE_HUB_TOKEN": "", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "",
 	} {
 		t.Setenv(name, value)
 	}
