@@ -22,8 +22,9 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
-        fsGroup: 65532
-        fsGroupChangePolicy: OnRootMismatch
+        # This user or group must be able to read in/ and write out/. No fsGroup: shared volumes seldom honour it.
+        runAsUser: 65532
+        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
