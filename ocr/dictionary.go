@@ -1,6 +1,7 @@
 package ocr
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -48,16 +49,18 @@ func findDictionary(n *network, config *Config) (dict dictionary, err error) {
 			err = n.unsuitable("has no dictionary: give the one that it was trained with, or put that beside it as dict.txt")
 		}
 	}
-	if i := slices.IndexFunc(dict.entries, hasStrayBlank); i >= 0 && dict.fromFile {
-		config.notify(fmt.Sprintf("line %d of %s is %q, and its blanks will be in the text", i+1, dict.name, dict.entries[i]))
+	if i := slices.IndexFunc(dict.entries, func(entry string) bool { return unpadded(entry) != entry }); i >= 0 && dict.fromFile {
+		config.notify(fmt.Sprintf("line %d of %s is %q: the blanks around entries are left out", i+1, dict.name, dict.entries[i]))
+		for i, entry := range dict.entries {
+			dict.entries[i] = unpadded(entry)
+		}
 	}
 	return dict, err
 }
 
-// hasStrayBlank reports whether an entry has a space or a tab around other text, which no editor shows.
-func hasStrayBlank(entry string) bool {
-	trimmed := strings.Trim(entry, " \t")
-	return trimmed != "" && trimmed != entry
+// unpadded drops the spaces and tabs around an entry, which no editor shows. Of blanks alone, the first is the entry.
+func unpadded(entry string) string {
+	return cmp.Or(strings.Trim(entry, " \t"), entry[:min(len(entry), 1)])
 }
 
 // alphabet fits the entries to a model's classes, which are the blank, the entries and, in most models,

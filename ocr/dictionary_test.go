@@ -116,11 +116,15 @@ func FuzzDictionary(f *testing.F) {
 	})
 }
 
-func TestStrayBlanksInADictionaryAreKeptAndReported(t *testing.T) {
-	var notices []string
-	config := toy()
-	config.Notify = func(message string) { notices = append(notices, message) }
-	config.Rec = with(t, os.DirFS(config.Rec.Path), "dict.txt", "0\n \n2 \n3\n4\n5\n6\n7\n8\n9\n")
-	assert.Equal(t, "2 ", open(t, config).recognizer.alphabet.classes[3])
-	assert.Equal(t, []string{`line 3 of the dictionary dict.txt is "2 ", and its blanks will be in the text`}, notices)
+func TestBlanksAroundEntriesAreLeftOut(t *testing.T) {
+	for _, padding := range []string{" ", "\t", "  \r"} {
+		var notices []string
+		config := toy()
+		config.Notify = func(message string) { notices = append(notices, message) }
+		padded := strings.ReplaceAll("0\n \n 2\n\u3000\n4\n5\n6\n7\n8\n9\n", "\n", padding+"\n")
+		config.Rec = with(t, os.DirFS(config.Rec.Path), "dict.txt", padded)
+		assert.Equal(t, []string{"", "0", " ", "2", "\u3000", "4", "5", "6", "7", "8", "9", " "}, open(t, config).recognizer.alphabet.classes)
+		require.Len(t, notices, 1)
+		assert.Contains(t, notices[0], "line 1 of the dictionary dict.txt")
+	}
 }
