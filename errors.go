@@ -14,8 +14,8 @@ var (
 	// ErrClosed is the error of a run on a model that has been closed.
 	ErrClosed = errors.New("the model is closed")
 	// ErrInput marks inputs that are not the model's: a name is missing or unknown, or a tensor has
-	// the wrong type or rank. Wrong sizes show later, as an [OperatorError]. Packages ocr and vision
-	// give it for an image that is nil or has no pixels.
+	// the wrong type or rank. Wrong sizes show later, as an [OperatorError] whose text begins
+	// with the input. Packages ocr and vision give it for an image that is nil or has no pixels.
 	ErrInput = errors.New("bad input")
 	// ErrBackend marks a backend that this build or this CPU cannot run.
 	ErrBackend = kernel.ErrBackend

@@ -33,6 +33,9 @@ type Summary struct {
 	// Unsupported lists, sorted, the operators that keep the model from loading. An ONNX operator
 	// that is refused only in one form is followed by that form, as in "Pad (mode mirror)".
 	Unsupported []string
+	// Ignored lists, sorted, the attributes and inputs that Thole does not know, as in "conv2d (attribute mode)".
+	// The model loads and runs without them, so its results may differ from Paddle's.
+	Ignored []string
 	// Metadata is as [Model.Metadata] gives it.
 	Metadata map[string]string
 }
@@ -59,7 +62,8 @@ func inspect(source format.Source, options []Option) (_ *Summary, err error) {
 		return nil, err
 	}
 	summary := &Summary{
-		Format: string(g.Format), Operators: g.Operators, Unsupported: op.Unsupported(g.Main), Metadata: g.Metadata,
+		Format: string(g.Format), Operators: g.Operators, Metadata: g.Metadata,
+		Unsupported: op.Unsupported(g.Main), Ignored: op.Ignored(g),
 	}
 	summary.Inputs, summary.Outputs = signature(g)
 	if summary.Operators == nil {

@@ -21,7 +21,8 @@ import (
 const guardVariable = "THOLE_GUARD"
 
 // Load reads a model and prepares it to run. The path is a model's folder or its graph file:
-// a .pdmodel, a __model__, Paddle 3's .json, or an .onnx file.
+// a .pdmodel, a __model__, Paddle 3's .json, or an .onnx file. The extension may be left out, as in
+// the prefix that paddle.jit.save takes.
 func Load(path string, options ...Option) (*Model, error) {
 	return load(format.FromOS(path), options)
 }
@@ -51,7 +52,7 @@ func load(source format.Source, options []Option) (_ *Model, err error) {
 	if err != nil {
 		return nil, err
 	}
-	model.origin = access.Origin{Format: string(g.Format), Operators: g.Operators, WeightBytes: g.WeightBytes}
+	model.origin = access.Origin{Format: string(g.Format), Operators: g.Operators, WeightBytes: g.WeightBytes, Ignored: op.Ignored(g)}
 	program, err := op.Bind(g.Main)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,7 @@ func (m *Model) Backend() string { return m.kernels.Name }
 
 // Run computes the outputs for one tensor per input name. The inputs are not written, and the
 // outputs are new and belong to the caller. If ctx ends first, Run returns its error.
+// Integers may lack a last axis that is declared as 1, so ids of shape [7] pass for [7,1].
 func (m *Model) Run(ctx context.Context, inputs map[string]*tensor.Tensor) ([]*tensor.Tensor, error) {
 	outputs := make([]*tensor.Tensor, len(m.outputs))
 	if err := m.RunInto(ctx, inputs, outputs); err != nil {
@@ -146,7 +147,7 @@ func (m *Model) serve(ctx context.Context, inputs map[string]*tensor.Tensor, out
 	defer c.Return()
 	err = run(e, c, r)
 	copy(outputs, r.outputs)
-	return err
+	return r.explain(err)
 }
 
 // admit counts a request as running. It returns nil if the model is closed.

@@ -1,6 +1,7 @@
 package thole
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,10 +18,12 @@ type request struct {
 	model   *Model
 	args    []*op.Tensor
 	outputs []*tensor.Tensor
+	// columns has the last shape that asColumn gave each input. They are replaced, and never written.
+	columns []tensor.Shape
 }
 
 func newRequest(m *Model) *request {
-	r := &request{model: m, outputs: make([]*tensor.Tensor, len(m.outputs))}
+	r := &request{model: m, outputs: make([]*tensor.Tensor, len(m.outputs)), columns: make([]tensor.Shape, len(m.inputs))}
 	for range m.inputs {
 		r.args = append(r.args, new(op.Tensor))
 	}
@@ -40,17 +43,49 @@ func (r *request) open(inputs map[string]*tensor.Tensor, outputs []*tensor.Tenso
 			return fmt.Errorf("%w: %q is a zero tensor.Tensor; make one with tensor.New", ErrInput, want.Name)
 		case want.DType != 0 && t.DType() != want.DType:
 			return fmt.Errorf("%w: %w: %q is %v, want %v", ErrInput, tensor.ErrDType, want.Name, t.DType(), want.DType)
-		case want.Shape != nil && len(t.Shape()) != len(want.Shape):
+		case want.Shape != nil && len(t.Shape()) != len(want.Shape) && !areBareIDs(t, want.Shape):
 			return fmt.Errorf("%w: %w: %q has shape %v, want rank %d as in %v",
 				ErrInput, tensor.ErrShape, want.Name, t.Shape(), len(want.Shape), want.Shape)
 		}
 		*r.args[i] = op.Of(t)
+		if len(t.Shape()) < len(want.Shape) {
+			r.args[i].Shape = r.asColumn(i, t.Shape())
+		}
 	}
 	if len(inputs) > len(declared) {
 		return wrongNames(declared, inputs)
 	}
 	copy(r.outputs, outputs)
 	return nil
+}
+
+// areBareIDs reports whether t is integers that lack only the last axis of size 1, which Fluid's models declare for ids.
+func areBareIDs(t *tensor.Tensor, declared tensor.Shape) bool {
+	rank := len(t.Shape())
+	return (t.DType() == tensor.Int64 || t.DType() == tensor.Int32) && rank > 0 && len(declared) == rank+1 && declared[rank] == 1
+}
+
+func (r *request) asColumn(i int, shape tensor.Shape) tensor.Shape {
+	if last := r.columns[i]; len(last) != len(shape)+1 || !shape.Equal(last[:len(shape)]) {
+		r.columns[i] = slices.Concat(shape, tensor.Shape{1})
+	}
+	return r.columns[i]
+}
+
+// explain begins an operator's complaint about shapes with the inputs whose sizes are not the declared ones.
+func (r *request) explain(err error) error {
+	fault, ok := err.(*op.Error) //nolint:errorlint // The result must be of the same type.
+	if !ok || !errors.Is(err, tensor.ErrShape) {
+		return err
+	}
+	var causes []string
+	for i, want := range r.model.inputs {
+		fits := func(declared, size int) bool { return declared < 0 || declared == size }
+		if shape := r.args[i].Shape; want.Shape != nil && !slices.EqualFunc(want.Shape, shape, fits) {
+			causes = append(causes, fmt.Sprintf("input %q has shape %v, but the model declares %v", want.Name, shape, want.Shape))
+		}
+	}
+	return op.WithCause(fault, strings.Join(causes, "; "))
 }
 
 func wrongNames(declared []TensorInfo, inputs map[string]*tensor.Tensor) error {

@@ -72,7 +72,7 @@ func (s *stage) load(ctx context.Context, config *Config) (err error) {
 	if s.job == recognizing {
 		options = append(options, access.WithBestClass(&classes).(thole.Option))
 	}
-	s.dir, err = modeldir.Open(ctx, modeldir.Source(s.source), modeldir.Options{Hub: config.Hub, Load: options})
+	s.dir, err = modeldir.Open(ctx, modeldir.Source(s.source), modeldir.Options{Hub: config.Hub, Load: options, Notify: config.notify})
 	if err != nil {
 		return fmt.Errorf("the %s: %w", s.job.name, err)
 	}

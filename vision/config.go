@@ -10,6 +10,7 @@ import (
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
 	"github.com/tholepin/thole/internal/picture/raster"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
 
@@ -32,6 +33,8 @@ type Config struct {
 	Options []thole.Option
 	// MaxPixels is the limit for encoded pictures, as in [Decode].
 	MaxPixels int
+	// Notify, if set, is told while the pipeline is made what is assumed or ignored, and may make its results wrong.
+	Notify func(message string)
 
 	// Size is the width and height that pictures are stretched to. The default is the size that the
 	// model declares, or if it declares none each picture's own.
@@ -138,6 +141,20 @@ func (c *Config) steps(steps []recipe.Step, declared recipe.Size) []recipe.Step 
 		return []recipe.Step{recipe.Resize{Size: declared, Filter: raster.Linear}}
 	}
 	return append(shaping, padding...)
+}
+
+// noteAssumed speaks up if neither the model's config nor the fields say how bytes are normalised.
+func (c *Config) noteAssumed(dir *modeldir.Dir) {
+	const values = "values are assumed for the scale, mean and std"
+	switch r := dir.Recipe; {
+	case c.Notify == nil || c.Scale != 0 || len(c.Mean)+len(c.Std) > 0:
+	case dir.Config == "":
+		c.Notify("the model has no config, so the usual " + values)
+	case r.Normalize == nil:
+		c.Notify(dir.Config + " has no step that normalises under PreProcess or Preprocess, so the usual " + values)
+	case r.NoSteps:
+		c.Notify(dir.Config + " lists no steps of pre-processing, so it is assumed that the scale is 1, the mean 0 and the std 1")
+	}
 }
 
 // normalize returns a config's normalisation, which may be nil, as the fields override it.

@@ -34,7 +34,7 @@ func NewDetector(ctx context.Context, config Config) (*Detector, error) {
 }
 
 // Detect returns a picture's objects, the surest first. A layout model that gives an order of
-// reading has them in that order.
+// reading has them in that order. For a model that PaddleX exported, the boxes that PaddleX drops are left out.
 func (d *Detector) Detect(ctx context.Context, picture image.Image) ([]Object, error) {
 	return run(ctx, d.runner, picture, d.read)
 }
@@ -56,6 +56,8 @@ type candidate struct {
 
 func surestFirst(a, b candidate) int { return cmp.Compare(b.Score, a.Score) }
 
+func readingOrder(a, b candidate) int { return slices.Compare(a.order[:], b.order[:]) }
+
 func (d *Detector) read(r *request) ([]Object, error) {
 	found, scaled, err := d.candidates(r)
 	if err != nil {
@@ -76,8 +78,16 @@ func (d *Detector) read(r *request) ([]Object, error) {
 	}
 	found = slices.DeleteFunc(found, func(c candidate) bool { return !(c.Box.area() > 0) || !finite(c.Score) })
 	slices.SortStableFunc(found, surestFirst)
+	if model := d.runner.dir.Recipe.Model; model != "" {
+		for i, c := range found {
+			found[i].Name, _ = d.runner.name(c.Class) // A class without a label is an error only if it is reported.
+		}
+		slices.SortStableFunc(found, readingOrder)
+		found = filterAsPaddleX(model, found, image.Pt(width, height))
+		slices.SortStableFunc(found, surestFirst)
+	}
 	found = firstOf(found, d.runner.top)
-	slices.SortStableFunc(found, func(a, b candidate) int { return slices.Compare(a.order[:], b.order[:]) })
+	slices.SortStableFunc(found, readingOrder)
 
 	objects := make([]Object, len(found))
 	for i, c := range found {

@@ -54,7 +54,7 @@ func newRunner(ctx context.Context, config *Config, task recipe.Task) (*runner, 
 		return nil, err
 	}
 	load := append([]thole.Option{thole.WithThreads(config.Threads)}, config.Options...)
-	dir, err := modeldir.Open(ctx, modeldir.Source(config.Model), modeldir.Options{Hub: config.Hub, Load: load})
+	dir, err := modeldir.Open(ctx, modeldir.Source(config.Model), modeldir.Options{Hub: config.Hub, Load: load, Notify: config.Notify})
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +73,7 @@ func (p *runner) configure(config *Config, task recipe.Task) (err error) {
 	if p.input, err = newInput(p.dir, config, task); err != nil {
 		return err
 	}
+	config.noteAssumed(p.dir)
 	p.chooseLimits(config, task)
 	if p.labels = slices.Clone(config.Labels); len(p.labels) == 0 {
 		p.labels, err = p.dir.Labels()

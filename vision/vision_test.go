@@ -347,3 +347,14 @@ func BenchmarkPipelines(b *testing.B) {
 		loop(b, func() error { _, err := p.Segment(b.Context(), frame); return err })
 	})
 }
+
+func TestOnlyPaddleXsModelsAreFiltered(t *testing.T) {
+	const config = "Preprocess: [{type: Resize, target_size: [32, 32], keep_ratio: false}, {type: NormalizeImage}]\n" +
+		"label_list: [reference, reference, reference]\n"
+	for global, found := range map[string]bool{"": true, "Global: {model_name: PP-DocLayoutV2}": false} {
+		detector := open(t, vision.NewDetector, vision.Config{Model: tiny(t, "ordered", config+global), Threshold: -1})
+		objects, err := detector.Detect(t.Context(), decode(t, "wide.png"))
+		require.NoError(t, err)
+		assert.Equal(t, found, len(objects) > 0)
+	}
+}

@@ -95,7 +95,7 @@ func (f *benchFlags) measure(command *cobra.Command, name string) (*benchReport,
 	if err := f.shapes.checkNames(model.Inputs()); err != nil {
 		return nil, err
 	}
-	inputs, err := f.given.gather(model, f.makeUp)
+	inputs, err := f.given.gather(command, model, f.makeUp)
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/batch/npystream"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -121,7 +123,9 @@ func (f *inputFlags) checkNames(infos []thole.TensorInfo) error {
 }
 
 // gather returns a tensor for each of the model's inputs. It calls absent for those that have no file.
-func (f *inputFlags) gather(model *thole.Model, absent func(thole.TensorInfo) (*tensor.Tensor, error)) (map[string]*tensor.Tensor, error) {
+func (f *inputFlags) gather(command *cobra.Command, model *thole.Model,
+	absent func(thole.TensorInfo) (*tensor.Tensor, error),
+) (map[string]*tensor.Tensor, error) {
 	infos := model.Inputs()
 	if err := f.checkNames(infos); err != nil {
 		return nil, err
@@ -131,7 +135,10 @@ func (f *inputFlags) gather(model *thole.Model, absent func(thole.TensorInfo) (*
 		var t *tensor.Tensor
 		var err error
 		if paths := f.files.values(info.Name); len(paths) > 0 {
-			t, err = tensor.LoadNPY(paths[0])
+			var more bool
+			if t, more, err = npystream.Load(paths[0]); more {
+				noteUnread(command, paths[0])
+			}
 		} else {
 			t, err = absent(info)
 		}
@@ -144,6 +151,10 @@ func (f *inputFlags) gather(model *thole.Model, absent func(thole.TensorInfo) (*
 		inputs[info.Name] = t
 	}
 	return inputs, nil
+}
+
+func noteUnread(command *cobra.Command, path string) {
+	notifier(command)(path + " goes on after its first array, and only that one is used: join the arrays, or save each in a file of its own")
 }
 
 // explainLoD adds to the error of a run how to give a LoD, if an input lacks the one that it declares.

@@ -39,6 +39,7 @@ func inspectCommand() *cobra.Command {
 				"outputs":     tensorsJSON(summary.Outputs),
 				"operators":   summary.Operators,
 				"unsupported": orEmpty(summary.Unsupported),
+				"ignored":     orEmpty(summary.Ignored),
 			}
 			if len(summary.Metadata) > 0 {
 				report["metadata"] = summary.Metadata
@@ -102,6 +103,12 @@ func printSummary(w io.Writer, summary *thole.Summary) error {
 		t.row(fmt.Sprintf("unsupported: %d", len(summary.Unsupported)))
 	}
 	for _, name := range summary.Unsupported {
+		t.row("", name)
+	}
+	if len(summary.Ignored) > 0 {
+		t.row(fmt.Sprintf("unknown, and ignored: %d", len(summary.Ignored)))
+	}
+	for _, name := range summary.Ignored {
 		t.row("", name)
 	}
 	return t.print(w)

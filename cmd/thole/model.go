@@ -8,6 +8,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
 )
 
 // modelFlags are the flags of every command that computes.
@@ -51,7 +52,16 @@ func (f *modelFlags) load(command *cobra.Command, model string) (*thole.Model, e
 	if err != nil {
 		return nil, err
 	}
-	return thole.Load(path, options...)
+	loaded, err := thole.Load(path, options...)
+	if err == nil {
+		modeldir.NoteIgnored(loaded, model, notifier(command))
+	}
+	return loaded, err
+}
+
+// notifier returns the function that prints a notice.
+func notifier(command *cobra.Command) func(message string) {
+	return func(message string) { command.PrintErrln("thole:", escape(message)) }
 }
 
 // locate returns the path that a MODEL argument stands for. It downloads a named model that is not

@@ -108,7 +108,7 @@ Thole has these %d operators. ` + "`thole inspect MODEL`" + ` lists any others t
 - **Name** is the operator's name in a legacy graph, or its PIR name if Paddle has no legacy one. [ONNX's operators](onnx.md) are lowered onto these.
 - **PIR names** are those in Paddle 3's JSON graphs. Their in-place twins, which end in an underscore, load too.
 - **Types** are the element types of the first input.
-- **Limits** says what is refused or differs from Paddle. An attribute value that is not implemented is an error at load.
+- **Limits** says what is refused or differs from Paddle. An attribute value that is not implemented is an error at load. An attribute or input that Thole does not know is [ignored, with a notice](formats.md#unknown-attributes-and-inputs).
 - **Reference** is what the tests compare with where no installable Paddle runs the operator.
 
 | Name | PIR names | Types | Limits | Reference |

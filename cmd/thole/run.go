@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/batch/npystream"
 	"github.com/tholepin/thole/tensor"
 )
@@ -37,10 +39,7 @@ func runCommand() *cobra.Command {
 				return err
 			}
 			defer model.Close()
-			if f.batch > 0 {
-				return f.runBatches(command, model)
-			}
-			return f.runOnce(command, model)
+			return f.run(command, model)
 		}),
 	}
 	flags := command.Flags()
@@ -66,12 +65,39 @@ func (f *runFlags) check(command *cobra.Command, _ []string) error {
 	return nil
 }
 
+func (f *runFlags) run(command *cobra.Command, model *thole.Model) error {
+	do := f.runOnce
+	if f.batch > 0 {
+		do = f.runBatches
+	}
+	if f.folder == "" {
+		return do(command, model)
+	}
+	reads, count := batch.Reads{}, len(model.Outputs())
+	for _, input := range f.given.files.uses {
+		reads.Add(input.value)
+	}
+	for i := range count {
+		if err := reads.Check(npystream.OutputPath(f.folder, i)); err != nil {
+			return err
+		}
+	}
+	if err := do(command, model); err != nil {
+		return err
+	}
+	if stale := npystream.Stale(f.folder, count); len(stale) > 0 {
+		notifier(command)(fmt.Sprintf("the model has %s, so this run did not write %.300s, left as before in %s",
+			counted(count, "output"), strings.Join(stale, ", "), f.folder))
+	}
+	return nil
+}
+
 func missingInput(info thole.TensorInfo) error {
 	return fmt.Errorf("missing: give a %s as -i %s=FILE.npy", describe(info), info.Name)
 }
 
 func (f *runFlags) runOnce(command *cobra.Command, model *thole.Model) error {
-	inputs, err := f.given.gather(model, func(info thole.TensorInfo) (*tensor.Tensor, error) { return nil, missingInput(info) })
+	inputs, err := f.given.gather(command, model, func(info thole.TensorInfo) (*tensor.Tensor, error) { return nil, missingInput(info) })
 	if err != nil {
 		return err
 	}

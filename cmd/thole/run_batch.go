@@ -76,6 +76,9 @@ func (f *runFlags) stream(command *cobra.Command, model *thole.Model, inputs *np
 	if elapsed := time.Since(started); err == nil {
 		command.PrintErrf("%s in %v, %s\n", counted(inputs.Samples, "sample"), elapsed.Round(time.Millisecond),
 			rateText(float64(inputs.Samples)/elapsed.Seconds(), "samples"))
+		for _, path := range inputs.Unread() {
+			noteUnread(command, path)
+		}
 	}
 	if errors.As(err, new(*thole.OperatorError)) {
 		for _, info := range model.Inputs() {

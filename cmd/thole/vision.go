@@ -64,6 +64,7 @@ func runVision[P io.Closer](f *visionFlags, command *cobra.Command, args []strin
 	do func(context.Context, P, batch.Page) (batch.Result, error), folders ...string,
 ) (err error) {
 	config := f.config
+	config.Notify = notifier(command)
 	if config.Options, err = f.loader.apply(); err != nil {
 		return err
 	}
@@ -88,9 +89,6 @@ func runVision[P io.Closer](f *visionFlags, command *cobra.Command, args []strin
 		return err
 	}
 	defer pipeline.Close()
-	if config.Scale == 0 && len(config.Mean)+len(config.Std) == 0 && !modeldir.HasConfig(config.Model.Path) {
-		fmt.Fprintln(command.ErrOrStderr(), "thole: the model has no config, so the usual values are assumed for --scale, --mean and --std")
-	}
 
 	return f.images.run(command, args[1:], batch.Task{
 		Settings: batch.Settings{

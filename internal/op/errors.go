@@ -31,6 +31,15 @@ type Error struct {
 	// Inputs describes its inputs, each as "float32[1,3,32,32]". It is empty for a fault at load.
 	Inputs []string
 	Err    error
+
+	cause string
+}
+
+// WithCause returns a copy of e whose text begins with its likely cause, unless that is "".
+func WithCause(e *Error, cause string) *Error {
+	explained := *e
+	explained.cause = cause
+	return &explained
 }
 
 func (e *Error) Error() string {
@@ -40,6 +49,9 @@ func (e *Error) Error() string {
 	}
 	if len(e.Inputs) > 0 {
 		text += " on " + strings.Join(e.Inputs, ", ")
+	}
+	if e.cause != "" {
+		text = e.cause + ": " + text
 	}
 	return terminal.Escape(abridged(text) + ": " + abridged(e.Err.Error()))
 }

@@ -16,6 +16,8 @@ type Origin struct {
 	Format      string
 	Operators   map[string]int
 	WeightBytes int64
+	// Ignored is that of thole.Summary.
+	Ignored []string
 }
 
 // OriginOf returns that of a *thole.Model, and is set by package thole.

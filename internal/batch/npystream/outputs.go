@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tholepin/thole/internal/base/atomicfile"
 	"github.com/tholepin/thole/internal/batch"
@@ -16,6 +18,18 @@ import (
 
 // OutputPath returns the file of a model's output.
 func OutputPath(folder string, i int) string { return filepath.Join(folder, fmt.Sprintf("%d.npy", i)) }
+
+// Stale returns the names in a folder that are those of outputs past the first count.
+func Stale(folder string, count int) (names []string) {
+	entries, _ := os.ReadDir(folder) // A folder may be writable and yet not readable.
+	for _, entry := range entries {
+		i, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".npy"))
+		if err == nil && i >= count && entry.Name() == OutputPath("", i) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
 
 // Outputs is a model's output files. They grow under hidden names, which are fixed, so that the next
 // run clears away what a killed one left.
@@ -28,6 +42,7 @@ type Outputs struct {
 
 type growingFile struct {
 	*os.File
+	target  string // the file that it is to become, with links followed
 	rows    int
 	started bool
 }
@@ -55,22 +70,27 @@ func (o *Outputs) start(i int) error {
 	if err := o.checkFree(i); err != nil {
 		return err
 	}
-	path := filepath.Join(o.folder, fmt.Sprintf(".%d.npy.partial", i))
+	target := atomicfile.Target(OutputPath(o.folder, i))
+	folder, name := filepath.Split(target)
+	path := folder + "." + name + ".partial"
+	old, _ := os.Stat(target) // There may be none.
 	_ = os.Remove(path)
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := atomicfile.Create(path, old)
 	if err == nil {
-		o.files = append(o.files, &growingFile{File: file})
+		o.files = append(o.files, &growingFile{File: file, target: target})
 	}
 	return err
 }
 
 func (o *Outputs) checkFree(i int) error {
 	path := OutputPath(o.folder, i)
-	switch info, err := os.Lstat(path); {
+	switch info, err := os.Stat(path); {
 	case err != nil:
 		return nil
 	case info.IsDir():
 		return fmt.Errorf("%s is a folder", path)
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", path)
 	case !o.overwrite:
 		return fmt.Errorf("%s exists; add --force to overwrite it", path)
 	}
@@ -125,10 +145,10 @@ func (o *Outputs) Commit() error {
 		}
 	}
 	if len(o.files) > 1 {
-		_ = os.Remove(OutputPath(o.folder, 0)) // There may be none.
+		_ = os.Remove(o.files[0].target) // There may be none.
 	}
-	for i, f := range slices.Backward(o.files) {
-		if err := os.Rename(f.Name(), OutputPath(o.folder, i)); err != nil {
+	for _, f := range slices.Backward(o.files) {
+		if err := os.Rename(f.Name(), f.target); err != nil {
 			return err
 		}
 	}

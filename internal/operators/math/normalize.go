@@ -10,9 +10,12 @@ import (
 	"github.com/tholepin/thole/tensor"
 )
 
+const logSoftmaxLimits = "As in Paddle, a value more than 64 below the largest of its line is clipped to -64 before the sum's logarithm " +
+	"is subtracted. ONNX's LogSoftmax is not clipped."
+
 func init() {
 	op.Register(
-		op.Definition{Name: "log_softmax", Types: op.Floats, Attach: func(a *op.Attacher) op.Operator {
+		op.Definition{Name: "log_softmax", Types: op.Floats, Limits: logSoftmaxLimits, Attach: func(a *op.Attacher) op.Operator {
 			return attachNormalizer(a, a.Int("axis", -1), logSoftmax(a.Bool("exact", false)))
 		}},
 		op.Definition{Name: "norm", Types: op.Floats, Attach: func(a *op.Attacher) op.Operator {

@@ -42,13 +42,6 @@ func (d *Dir) labelNames() []string {
 	return append([]string{named, path.Base(named)}, usualLabels...)
 }
 
-// HasConfig reports whether there is a config beside a local model.
-func HasConfig(model string) bool {
-	d := &Dir{native: true}
-	_, err := d.locate(Source{Path: model})
-	return err == nil && slices.ContainsFunc(configNames, d.has)
-}
-
 // Files returns the paths of all that a pipeline may read of a local model: its graph and weights, and
 // the config, dictionary and labels beside them. Their order is part of the format of resumable outputs.
 func Files(model string) ([]string, error) {

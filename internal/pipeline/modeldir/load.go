@@ -2,10 +2,13 @@ package modeldir
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
+	"strings"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/format"
 )
 
@@ -26,6 +29,13 @@ func (d *Dir) withModel(folder fs.FS, graph string, read func(files fs.FS, graph
 		fault.Path = d.path(files.resolve(fault.Path))
 	}
 	return err
+}
+
+// NoteIgnored tells notify of the attributes and inputs that the model runs without, if there are any.
+func NoteIgnored(model *thole.Model, name string, notify func(string)) {
+	if ignored := access.OriginOf(model).Ignored; len(ignored) > 0 {
+		notify(fmt.Sprintf("%s: results may differ from Paddle's, since these are unknown and ignored: %.500s", name, strings.Join(ignored, ", ")))
+	}
 }
 
 // renamed serves one file under the name by which the loader looks for it.

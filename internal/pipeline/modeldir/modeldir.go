@@ -14,6 +14,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
+	"github.com/tholepin/thole/internal/format"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
 
@@ -28,6 +29,8 @@ type Source struct {
 type Options struct {
 	Hub  hub.Options
 	Load []thole.Option
+	// Notify, if not nil, is told what is ignored in a model that is loaded.
+	Notify func(message string)
 }
 
 // Dir is an open model and its folder.
@@ -76,6 +79,9 @@ func Open(ctx context.Context, source Source, options Options) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !d.borrowed && options.Notify != nil {
+		NoteIgnored(d.Model, source.Path, options.Notify)
+	}
 	return d, nil
 }
 
@@ -94,19 +100,22 @@ func (d *Dir) find(source Source) (graph string, err error) {
 // locate finds the folder. It returns the graph's name in it, or "." if the source does not say.
 func (d *Dir) locate(source Source) (graph string, err error) {
 	var info fs.FileInfo
-	split := filepath.Split
+	split, model := filepath.Split, format.FromOS(source.Path)
 	if d.native {
 		d.folder = source.Path
 		info, err = os.Stat(d.folder)
 	} else {
-		d.folder, split = path.Clean(source.Path), path.Split
+		d.folder, split, model = path.Clean(source.Path), path.Split, format.FromFS(source.FS, source.Path)
 		info, err = fs.Stat(source.FS, d.folder)
 	}
-	if err != nil {
-		return "", fileError(d.folder, err)
-	}
 	graph = "."
-	if !info.IsDir() {
+	if err != nil {
+		extension := model.MissingExtension()
+		if extension == "" {
+			return "", fileError(d.folder, err)
+		}
+		d.folder, graph = split(d.folder + extension)
+	} else if !info.IsDir() {
 		d.folder, graph = split(d.folder)
 	}
 	if d.native {

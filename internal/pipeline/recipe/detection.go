@@ -9,7 +9,9 @@ import (
 // readPaddleDetection reads infer_cfg.yml, which PaddleX calls inference.yml.
 func (r *Recipe) readPaddleDetection(root node) {
 	r.Task, r.Order = Detection, RGB
-	for _, step := range root.get("Preprocess").typedSteps() {
+	steps := root.get("Preprocess").typedSteps()
+	r.Model, r.NoSteps = root.get("Global").get("model_name").text(""), len(steps) == 0
+	for _, step := range steps {
 		r.readDetectionStep(step, root.get("arch").text(""))
 	}
 	r.unscaled()

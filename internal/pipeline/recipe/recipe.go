@@ -40,6 +40,8 @@ const (
 // Recipe is a config. What the config leaves out is zero, unless its toolkit has one plain default.
 type Recipe struct {
 	Task Task
+	// Model is a detector's name in PaddleX, which chooses its filters by that.
+	Model string
 	// Graph and Weights are the model's files, which only PaddleSeg names.
 	Graph, Weights string
 
@@ -47,6 +49,8 @@ type Recipe struct {
 	// Steps bring a picture to the input's size.
 	Steps     []Step
 	Normalize *Normalize
+	// NoSteps says that Normalize leaves bytes as they are only because the config lists no step at all.
+	NoSteps bool
 
 	// Labels names the classes. Otherwise LabelFile may name a file for [ReadLabels].
 	Labels    []string

@@ -10,7 +10,9 @@ import (
 func (r *Recipe) readPaddleSeg(deploy node) {
 	r.Task = Segmentation
 	r.Graph, r.Weights = deploy.get("model").text(""), deploy.get("params").text("")
-	for _, step := range deploy.get("transforms").typedSteps() {
+	steps := deploy.get("transforms").typedSteps()
+	r.NoSteps = len(steps) == 0
+	for _, step := range steps {
 		r.readSegmentationStep(step)
 	}
 	r.unscaled()
