@@ -23,29 +23,41 @@ func Ignored(g *graph.Graph) []string {
 		return nil
 	}
 	var found []string
+	// Most nodes have only names that the last of their type knew, which spares a load attaching each three times.
+	last := map[string]names{}
 	g.Main.Walk(func(node *graph.Node) {
 		definition := Lookup(node.Type)
-		if definition == nil {
+		if definition == nil || last[node.Type].unknown(node) == nil {
 			return
 		}
-		note := func(kind, name string) {
-			found = append(found, fmt.Sprintf("%s (%s %s)", cmp.Or(node.Source, node.Type), kind, name))
-		}
 		inputs, attrs := definition.Known(node)
-		for name, value := range node.Attrs {
-			if !slices.Contains(attrs, name) && !HarmlessAnywhere(name) && (!isEmptyList(value) || !slices.Contains(harmlessIfEmpty[node.Type], name)) {
-				note("attribute", name)
-			}
-		}
-		for slot, values := range node.Inputs {
-			// An attribute that the graph computes is in a slot of its name.
-			if len(values) > 0 && !slices.Contains(inputs, slot) && !slices.Contains(attrs, slot) {
-				note("input", slot)
-			}
+		last[node.Type] = names{inputs, attrs}
+		for _, name := range last[node.Type].unknown(node) {
+			found = append(found, fmt.Sprintf("%s (%s)", cmp.Or(node.Source, node.Type), name))
 		}
 	})
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+// names are those that an operator knows.
+type names struct{ inputs, attrs []string }
+
+func (known names) unknown(node *graph.Node) (found []string) {
+	for name, value := range node.Attrs {
+		harmless := slices.Contains(known.attrs, name) || HarmlessAnywhere(name) ||
+			isEmptyList(value) && slices.Contains(harmlessIfEmpty[node.Type], name)
+		if !harmless {
+			found = append(found, "attribute "+name)
+		}
+	}
+	for slot, values := range node.Inputs {
+		// An attribute that the graph computes is in a slot of its name.
+		if len(values) > 0 && !slices.Contains(known.inputs, slot) && !slices.Contains(known.attrs, slot) {
+			found = append(found, "input "+slot)
+		}
+	}
+	return found
 }
 
 func isEmptyList(value any) bool {
