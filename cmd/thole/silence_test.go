@@ -78,6 +78,12 @@ func TestRunReplacesOnlyEarlierResults(t *testing.T) {
 	}
 }
 
+func TestAnInputsErrorNamesItOnce(t *testing.T) {
+	for _, path := range []string{digitPictures, digitPictures + "/0.png"} {
+		assert.Equal(t, 1, strings.Count(invokeIn(t.Context(), "run", digitsModel, "-i", "x="+path).stderr, path))
+	}
+}
+
 func TestRunKeepsPermissionsAndLinks(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("it has neither")

@@ -1,6 +1,7 @@
 package npystream
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -16,7 +17,9 @@ func Load(path string) (t *tensor.Tensor, more bool, err error) {
 		return nil, false, err
 	}
 	defer file.Close()
-	if t, err = tensor.ReadNPY(file); err != nil {
+	if t, err = tensor.ReadNPY(file); errors.As(err, new(*fs.PathError)) {
+		return nil, false, err
+	} else if err != nil {
 		return nil, false, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
 	return t, goesOn(file), nil
