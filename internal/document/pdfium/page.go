@@ -49,6 +49,8 @@ type contents struct {
 	pictures []picture
 	// more says that it draws more than those, or draws them through a clip, a blend or a layer.
 	more bool
+	// fields says that it has those of a form, and lacksFont that it shows text in a font that it does not embed.
+	fields, lacksFont bool
 }
 
 // The kinds of object on a page, and of annotation.
@@ -67,15 +69,18 @@ func (p *page) contents() contents {
 	for i := range p.Call("FPDFPage_CountObjects", p.handle) {
 		p.survey(&c, p.Call("FPDFPage_GetObject", p.handle, i), p.toShown)
 	}
-	p.eachAnnotation(func(_, kind int) { c.more = c.more || kind != annotationLink })
+	p.eachAnnotation(func(_, kind int) {
+		c.more, c.fields = c.more || kind != annotationLink, c.fields || kind == annotationWidget
+	})
 	return c
 }
 
 func (p *page) survey(c *contents, object int, toShown plane.Matrix) {
-	const invisible = 3 // a mode of text
 	switch p.Call("FPDFPageObj_GetType", object) {
 	case objectText:
-		c.more = c.more || p.Call("FPDFTextObj_GetTextRenderMode", object) != invisible
+		if p.isVisible(object) {
+			c.more, c.lacksFont = true, c.lacksFont || p.hasSubstituteFont(object)
+		}
 	case objectImage:
 		c.more = c.more || p.altered(object)
 		toShown = plane.Matrix{1, 0, 0, -1, 0, 1}.Then(p.matrix(object)).Then(toShown)
@@ -92,6 +97,17 @@ func (p *page) survey(c *contents, object int, toShown plane.Matrix) {
 	default:
 		c.more = true
 	}
+}
+
+func (p *page) isVisible(text int) bool {
+	const invisible = 3
+	return p.Call("FPDFTextObj_GetTextRenderMode", text) != invisible
+}
+
+// hasSubstituteFont is false of a Type 3 font, which is neither embedded nor has any data.
+func (p *page) hasSubstituteFont(text int) bool {
+	font := p.Call("FPDFTextObj_GetFont", text)
+	return p.Call("FPDFFont_GetIsEmbedded", font) == 0 && p.Call("FPDFFont_GetFontData", font, 0, 0, p.results) != 0 && p.word(0) > 0
 }
 
 func (p *page) matrix(object int) (m plane.Matrix) {
@@ -138,21 +154,33 @@ func (p *page) dpi(pic picture) float64 {
 // ownDPI returns the resolution at which a page loses nothing that matters.
 func (p *page) ownDPI(c contents) float64 {
 	const (
-		typesetDPI = 200 // Print of 6 points is 17 pixels high.
-		layeredDPI = 300
-		layeredMax = 3508 // pixels, the length of A4 at that
+		typesetDPI = 200  // Print of 6 points is 17 pixels high.
+		usualDPI   = 300  // of scans
+		usualSide  = 3508 // pixels, the length of A4 at that
 		large      = 0.02 // of the page, unlike a logo or a signature
+		stripWidth = 1000 // pixels, of the bands in which some scanners store a page
 	)
-	var covered, finest float64
+	var covered, finest, least float64
+	if c.more {
+		least = typesetDPI
+	}
 	for _, pic := range c.pictures {
 		share := pic.toShown.Unit().Intersect(plane.Rect{MaxX: 1, MaxY: 1}).Area()
-		if covered += share; share >= large || len(c.pictures) > 1/large && pic.width >= 1000 { // or is one of many strips
+		if covered += share; share >= large || len(c.pictures) > 1/large && share > 0 && pic.width >= stripWidth {
 			finest = max(finest, p.dpi(pic))
+		}
+		// A layered scan has its text in a mask, whose size PDFium does not tell.
+		if share >= large {
+			if text := p.dictionaries(pic.handle); text == nil || masked().Match(text) {
+				least = usualDPI
+			}
 		}
 	}
 	if covered < 0.5 {
-		return max(typesetDPI, min(finest, layeredDPI))
+		return max(typesetDPI, min(finest, usualDPI))
 	}
-	// Text or a mask, whose size PDFium does not tell, may be finer than the pictures under it.
-	return max(finest, min(layeredDPI, layeredMax*pointsPerInch/max(p.width, p.height)))
+	if finest == 0 {
+		least = usualDPI
+	}
+	return max(finest, min(least, usualSide*pointsPerInch/max(p.width, p.height)))
 }

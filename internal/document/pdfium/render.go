@@ -69,10 +69,10 @@ func (d *Document) page(ctx context.Context, index, limit int, mayTake bool) (pi
 			taken = s
 			return nil
 		}
-		if err := p.checkDrawable(c); err != nil {
+		if err := p.checkDrawable(c, placeOf(index)); err != nil {
 			return err
 		}
-		picture, err = p.render(size)
+		picture, err = p.render(size, c.fields)
 		return err
 	})
 	if err = cmp.Or(err, refusal); err != nil {
@@ -84,20 +84,6 @@ func (d *Document) page(ctx context.Context, index, limit int, mayTake bool) (pi
 	return picture, nil
 }
 
-// checkDrawable refuses a page whose large picture PDFium would leave blank without a word.
-func (p *page) checkDrawable(c contents) error {
-	const large = 0.25 // of the page
-	for _, pic := range c.pictures {
-		if pic.toShown.Unit().Area() < large {
-			continue
-		}
-		if p.Call("FPDFImageObj_GetImageDataRaw", pic.handle, 0, 0) == 0 || pic.width <= 0 || pic.height <= 0 {
-			return damage("its picture is missing")
-		}
-	}
-	return nil
-}
-
 // The formats of a bitmap.
 const (
 	bitmapGrey = 1
@@ -105,9 +91,13 @@ const (
 	bitmapBGRx = 3
 )
 
-func (p *page) render(size image.Point) (*raster.RGB, error) {
+func (p *page) render(size image.Point, fields bool) (*raster.RGB, error) {
 	const white, annotations = -1, 1
 	picture := raster.New(size.X, size.Y)
+	if fields {
+		p.Call("FORM_OnAfterLoadPage", p.handle, p.formFiller())
+		defer p.Call("FORM_OnBeforeClosePage", p.handle, p.formFiller())
+	}
 	rows := max(bandPixels/size.X, 1)
 	for top := 0; top < size.Y; top += rows {
 		band := picture.Sub(image.Rect(0, top, size.X, top+rows))
@@ -117,6 +107,9 @@ func (p *page) render(size image.Point) (*raster.RGB, error) {
 		}
 		p.Call("FPDFBitmap_FillRect", bitmap, 0, 0, band.Width, band.Height, white)
 		p.Call("FPDF_RenderPageBitmap", bitmap, p.handle, 0, -top, size.X, size.Y, 0, annotations)
+		if fields {
+			p.Call("FPDF_FFLDraw", p.formFiller(), bitmap, p.handle, 0, -top, size.X, size.Y, 0, annotations)
+		}
 		p.copyBitmap(band, bitmap)
 		p.Call("FPDFBitmap_Destroy", bitmap)
 	}

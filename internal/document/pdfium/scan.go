@@ -36,6 +36,7 @@ type scan struct {
 var errRender = errors.New("the page must be rendered")
 
 var (
+	masked = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/S?Mask\b`) })
 	// masking matches the keys with which a picture may not be shown whole. A name with an escape could be any.
 	masking = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`/(S?Mask|SMaskInData|OC)\b|/ImageMask\s*[^\sf]|#`)
@@ -73,7 +74,8 @@ func (p *page) plainScan(c contents) *scan {
 func (p *page) dictionaries(picture int) (text []byte) {
 	const reach = 4096
 	length := p.Call("FPDFImageObj_GetImageDataRaw", picture, 0, 0)
-	for _, start := range p.streams[length] {
+	const block = 16 // of AES, which adds one and pads the last
+	for _, start := range slices.Concat(p.streams[length], p.streams[(length/block+2)*block]) {
 		before := make([]byte, min(start, reach))
 		if _, err := p.File.ReadAt(before, start-int64(len(before))); err != nil {
 			return nil
@@ -136,21 +138,27 @@ func (s *scan) take(p *page, size image.Point, limit int) bool {
 		p.Call("FPDFBitmap_GetWidth", bitmap) != s.width || p.Call("FPDFBitmap_GetHeight", bitmap) != s.height {
 		return false
 	}
-	s.pixels = raster.New(s.width, s.height)
-	p.copyBitmap(s.pixels, bitmap)
+	pixels := raster.New(s.width, s.height)
+	if p.copyBitmap(pixels, bitmap); !p.gaveUp(s.handle, pixels) {
+		s.pixels = pixels
+	}
 	return true
 }
 
 // isPlainJPEG reports whether a picture is a JPEG in grey or RGB. Profiles are ignored, as in picture files.
 func (p *page) isPlainJPEG(picture int) bool {
 	const deviceGrey, deviceRGB, calibratedGrey, calibratedRGB, profiled = 1, 2, 4, 5, 7
-	last := p.Call("FPDFImageObj_GetImageFilterCount", picture) - 1
-	if last < 0 || string(p.fetch("FPDFImageObj_GetImageFilter", picture, last)) != "DCTDecode\x00" ||
-		p.Call("FPDFImageObj_GetImageMetadata", picture, p.handle, p.results) == 0 {
+	if filter, _ := p.lastFilter(picture); filter != "DCTDecode" || p.Call("FPDFImageObj_GetImageMetadata", picture, p.handle, p.results) == 0 {
 		return false
 	}
 	space := p.word(5)
 	return slices.Contains([]uint32{deviceGrey, deviceRGB, calibratedGrey, calibratedRGB, profiled}, space)
+}
+
+// lastFilter returns the name of the coding of a picture's pixels, and whether that is its only filter.
+func (p *page) lastFilter(picture int) (name string, only bool) {
+	count := p.Call("FPDFImageObj_GetImageFilterCount", picture)
+	return string(bytes.TrimSuffix(p.fetch("FPDFImageObj_GetImageFilter", picture, count-1), []byte{0})), count == 1
 }
 
 // finish makes the page from what take fetched.

@@ -16,7 +16,7 @@ const resultBytes = 64
 // session is an instance that has the document open.
 type session struct {
 	*sandbox.Instance
-	document int
+	document, form int
 	// results is the address of memory for a call's results.
 	results int
 	// bytesRead counts from the end of opening.
@@ -34,11 +34,15 @@ func (s *session) open(size int64, password string) error {
 		copy(s.Bytes(secret, len(attempt)+1), attempt+"\x00")
 		s.document = s.Call("FPDF_LoadCustomDocument", s.Call("FPDF_FILEACCESS_Create", int(size), 0), secret)
 		if s.document != 0 {
+			if s.Call("FPDF_DocumentHasValidCrossReferenceTable", s.document) == 0 && !hasEnd(s.File, size) {
+				break // PDFium would leave out whatever the lost part held.
+			}
 			s.streams, s.OnRead = map[int][]int64{}, s.noteRead
 			return nil
 		}
 	}
 	switch code := s.Call("FPDF_GetLastError"); {
+	case s.document != 0:
 	case code == errorPassword && password == "":
 		return fmt.Errorf("%w, and needs a password", ErrPassword)
 	case code == errorPassword:
@@ -47,6 +51,18 @@ func (s *session) open(size int64, password string) error {
 		return fmt.Errorf("%w: a PDF that is locked by other means than a password", decode.ErrUnsupported)
 	}
 	return damage("it is malformed or cut short")
+}
+
+// formFiller returns what draws a form's fields. It is given no callbacks, and this PDFium has no JavaScript.
+func (s *session) formFiller() int {
+	if s.form == 0 {
+		const version, infoBytes = 1, 512
+		info := s.Allocate(infoBytes)
+		clear(s.Bytes(info, infoBytes))
+		s.Bytes(info, 1)[0] = version
+		s.form = s.Call("FPDFDOC_InitFormFillEnvironment", s.document, info)
+	}
+	return s.form
 }
 
 func (s *session) noteRead(offset int64, size int) {

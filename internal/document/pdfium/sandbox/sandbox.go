@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ type Instance struct {
 	memory  linearMemory
 	ctx     context.Context
 	stack   [16]uint64
-	// stopped is why a host function ended the call.
+	// stopped is why a call failed.
 	stopped error
 }
 
@@ -79,13 +80,15 @@ func (in *Instance) Do(ctx context.Context, work func() error) (err error) {
 
 // Call calls an exported function whose arguments are integers or pointers, and returns its result's bits.
 func (in *Instance) Call(function string, args ...int) int {
+	if in.stopped != nil { // A deferred call must not enter a module that has failed.
+		return 0
+	}
 	for i, arg := range args {
 		in.stack[i] = uint64(uint32(arg))
 	}
-	if err := in.machine.call(in.ctx, function, in.stack[:]); in.stopped != nil {
+	if err := in.machine.call(in.ctx, function, in.stack[:]); err != nil {
+		in.stopped = cmp.Or(in.stopped, fmt.Errorf("%w in %s", ErrCrashed, function))
 		panic(fault{in.stopped})
-	} else if err != nil {
-		panic(fault{fmt.Errorf("%w in %s", ErrCrashed, function)})
 	}
 	return int(int32(in.stack[0]))
 }
