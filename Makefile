@@ -21,7 +21,7 @@ REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_R
 
 .PHONY: test test-models lint api test-c fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
 .PHONY: onnx-check onnx-differential
-.PHONY: cross dist installs emulate test-arm warnings mingw neon
+.PHONY: cross cross-nopdf dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
 
@@ -141,6 +141,9 @@ docs:
 # For example: make dist TARGETS='linux/arm64 darwin/arm64'. The default is all six.
 cross:
 	GO=$(GO) scripts/cross.sh build/cross $(TARGETS)
+
+cross-nopdf:
+	GO=$(GO) THOLE_TAGS=nopdf scripts/cross.sh build/cross-nopdf $(TARGETS)
 
 dist: cross
 	GO=$(GO) PYTHON=$(PYTHON) scripts/dist.sh build/cross dist $(TARGETS)

@@ -4,6 +4,7 @@
 #   scripts/cross.sh FOLDER [OS/ARCH...]
 #
 # linux/amd64 and linux/arm64 get the vector kernels and are linked statically. The others are pure Go.
+# THOLE_TAGS adds build tags, such as nopdf.
 # If THOLE_SIZE_LIMIT is set, a binary of that many bytes or more is an error.
 set -euo pipefail
 
@@ -13,7 +14,7 @@ shift
 cd "$(dirname "$0")/.."
 
 # HTTP/2, and inlining in the libraries that only download and parse, cost more bytes than they save time.
-flags=(-trimpath -tags 'netgo,osusergo,nethttpomithttp2')
+flags=(-trimpath -tags "netgo,osusergo,nethttpomithttp2${THOLE_TAGS:+,$THOLE_TAGS}")
 for cold in crypto/... net/... vendor/... regexp/... text/... go.yaml.in/... github.com/spf13/...; do
   flags+=("-gcflags=$cold=-l")
 done

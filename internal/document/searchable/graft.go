@@ -18,6 +18,9 @@ import (
 	"github.com/tholepin/thole/internal/picture/decode"
 )
 
+// mostObjects is the limit of the format.
+const mostObjects = 1 << 23
+
 // FromPDF writes the source with the text of pages added, one for each of its own. PDFium copies the file,
 // and the pages' dictionaries are then replaced: its own editing would write their contents anew.
 func FromPDF(ctx context.Context, out io.Writer, source *pdfium.Document, pages []document.Page) error {
@@ -46,7 +49,7 @@ func FromPDF(ctx context.Context, out io.Writer, source *pdfium.Document, pages 
 	for number, e := range c.entries {
 		w.entries[number], w.size = e, max(w.size, number+1)
 	}
-	w.size = max(w.size, integer(c.trailer["/Size"])) // A reference to a missing object must not find a new one.
+	w.size = max(w.size, min(integer(c.trailer["/Size"]), mostObjects)) // A reference to a missing object must not find a new one.
 	font := newFont(w)
 	for i, page := range pages {
 		layout, err := source.Layout(ctx, i)

@@ -8,8 +8,6 @@ import (
 	"compress/zlib"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strconv"
 )
 
@@ -80,22 +78,13 @@ func (w *writer) deflated(keys string, content []byte) reference {
 // finish writes the table and the trailer.
 func (w *writer) finish(trailer dictionary) error {
 	start := w.offset
-	fmt.Fprint(w, "xref\n")
-	w.entries[0] = entry{generation: 0xffff}
-	for numbers := slices.Sorted(maps.Keys(w.entries)); len(numbers) > 0; {
-		run := 1
-		for run < len(numbers) && numbers[run] == numbers[0]+run {
-			run++
+	fmt.Fprintf(w, "xref\n0 %d\n", w.size)
+	for number := range w.size {
+		if e, ok := w.entries[number]; ok {
+			fmt.Fprintf(w, "%010d %05d n \n", e.offset, e.generation)
+		} else {
+			fmt.Fprint(w, "0000000000 65535 f \n")
 		}
-		fmt.Fprintf(w, "%d %d\n", numbers[0], run)
-		for _, number := range numbers[:run] {
-			kind := 'n'
-			if number == 0 {
-				kind = 'f'
-			}
-			fmt.Fprintf(w, "%010d %05d %c \n", w.entries[number].offset, w.entries[number].generation, kind)
-		}
-		numbers = numbers[run:]
 	}
 	trailer["/Size"] = w.size
 	fmt.Fprintf(w, "trailer\n%v\nstartxref\n%d\n%%%%EOF\n", trailer, start)

@@ -44,8 +44,12 @@ func Prepare(ctx context.Context) error {
 		shared.ready = make(chan struct{})
 		go func() {
 			defer close(shared.ready)
-			if shared.engine, shared.err = load(cacheFolder()); shared.err != nil {
-				shared.err = fmt.Errorf("starting the PDF engine: %w", shared.err)
+			module, err := meter.Insert(pdfiumModule, refuelImport)
+			if err == nil {
+				shared.engine, err = load(module, cacheFolder())
+			}
+			if err != nil {
+				shared.err = fmt.Errorf("starting the PDF engine: %w", err)
 			}
 		}()
 	})
@@ -69,11 +73,7 @@ func cacheFolder() string {
 }
 
 // load needs no cache: the folder may be empty, unwritable, full or damaged.
-func load(folder string) (engine, error) {
-	module, err := meter.Insert(pdfiumModule, refuelImport)
-	if err != nil {
-		return engine{}, err
-	}
+func load(module []byte, folder string) (engine, error) {
 	if folder == "" {
 		return compile(module, nil)
 	}
