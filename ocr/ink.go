@@ -73,6 +73,8 @@ const (
 // inkFinder finds print that no line accounts for, by its pixels alone. It samples points and does not average them,
 // so that print keeps its contrast however small it is.
 type inkFinder struct {
+	// anyMark takes a single stroke for print.
+	anyMark bool
 	// The sample at (x, y) is at pixels[columns[x]+rows[y]].
 	pixels        []byte
 	columns, rows []int
@@ -204,7 +206,11 @@ func (f *inkFinder) print(cell image.Rectangle) (bounds image.Rectangle, plain b
 		return bounds, plain || contrast < leastContrast
 	}
 	// A row through print meets several strokes, and one through a rule or a corner of two meets one.
-	const leastStrokes, leastRows = 3, 3
+	const leastRows = 3
+	leastStrokes := 3
+	if f.anyMark {
+		leastStrokes = 1
+	}
 	var inked [cellSide]uint32
 	rows := 0
 	for y := range cell.Dy() {

@@ -38,12 +38,16 @@ type reading struct {
 
 func newLine(box textbox.Box, scale float64) *line {
 	l := &line{box: textbox.Stand(box), first: box[0]}
-	size := cropSize(l.box)
-	if float64(size.Y) >= columnAspect*float64(size.X) {
+	if size := cropSize(l.box); float64(size.Y) >= columnAspect*float64(size.X) {
 		l.turn = sideways
 	}
-	l.seen = scale * float64(min(size.X, size.Y))
+	l.seen = scale * float64(l.thickness())
 	return l
+}
+
+func (l *line) thickness() int {
+	size := cropSize(l.box)
+	return min(size.X, size.Y)
 }
 
 func (l *line) elongation() float64 { return elongation(cropSize(l.box)) }
@@ -66,6 +70,7 @@ func (r reading) merit() float64 { return float64(r.signs()) * (2*float64(r.scor
 const (
 	fairScore    = 0.8
 	sureScore    = 0.9
+	steadyScore  = 0.94
 	certainScore = 0.97
 )
 
@@ -93,10 +98,17 @@ func (r *Reader) each(ctx context.Context, w *workspace, lines []*line, do func(
 // readLines reads the lines that are not yet read, and turns each one that then reads better.
 func (r *Reader) readLines(ctx context.Context, w *workspace, v view, lines []*line) error {
 	return r.each(ctx, w, lines, func(ctx context.Context, w *workspace, l *line) error {
-		if err := r.readOnce(ctx, w, v, l); err != nil || l.settled {
+		if l.settled {
+			return nil
+		}
+		if l.settled = true; r.findsTurns {
+			if kept, err := r.readAsSign(ctx, w, v, l); err != nil || kept {
+				return err
+			}
+		}
+		if err := r.readOnce(ctx, w, v, l); err != nil {
 			return err
 		}
-		l.settled = true
 		return r.turnLine(ctx, w, v, l)
 	})
 }
@@ -126,12 +138,15 @@ func (r *Reader) readTurned(ctx context.Context, w *workspace, v view, box textb
 // wholeLine returns all of a view as one line.
 func wholeLine(v view) *line { return &line{box: cornersOf(v.bounds())} }
 
+// longestCrop bounds the aspect of a picture that is taken for one line, and so the work: a sliver, enlarged to a
+// line's height, would take minutes to read.
+const longestCrop = 100
+
 // mayBeCrop reports whether a picture has the shape of a line that is already cut out. Detectors
-// often miss text that fills its picture. The bound on the aspect is one on the work: a sliver, enlarged
-// to a line's height, would take minutes to read.
+// often miss text that fills its picture.
 func mayBeCrop(size image.Point) bool {
-	const tallest, longestAspect = 128, 100
-	return size.Y <= tallest && size.Y < size.X && size.X <= longestAspect*size.Y
+	const tallest = 128
+	return size.Y <= tallest && size.Y < size.X && size.X <= longestCrop*size.Y
 }
 
 // omits is true for a score of NaN too.

@@ -28,6 +28,9 @@ const (
 	idealBox = 40.0
 )
 
+// mostClosePixels bounds the work on one page, at that of a hundred first looks.
+const mostClosePixels = 4 * longPixels
+
 // Scales of the detector's input to the picture.
 const (
 	// From this one on, the detector has seen all that there is, and only tiny print gains from enlarging.
@@ -36,39 +39,60 @@ const (
 	fullScale = 0.9
 )
 
-// lookCloser reads the lines of a first look at some scale, and adds or mends those in print too small for it. Each
-// round doubles the scale, where print is left that no line accounts for.
+// closeSearch is the closer looks at one page.
+type closeSearch struct {
+	*Reader
+	w     *workspace
+	view  view
+	lines []*line
+	// first is the pixels of the first look, and spare those that the closer ones may still take.
+	first, spare float64
+}
+
+// lookCloser reads the lines of a first look at some scale, and adds or mends those in print too small for it.
 func (r *Reader) lookCloser(ctx context.Context, w *workspace, v view, lines []*line, scale float64) ([]*line, error) {
-	err := r.readLines(ctx, w, v, slices.DeleteFunc(slices.Clone(lines), (*line).thin))
-	if err != nil || scale >= ampleScale && !mayBeTiny(lines) {
-		return lines, err
+	if err := r.readLines(ctx, w, v, slices.DeleteFunc(slices.Clone(lines), (*line).thin)); err != nil {
+		return nil, err
 	}
-	parts, first := []image.Rectangle{v.bounds()}, area(v.bounds().Size())*scale*scale
-	for len(parts) > 0 {
-		doubts, err := r.doubts(ctx, w, v, lines, parts, scale)
+	s := closeSearch{r, w, v, lines, area(v.bounds().Size()) * scale * scale, mostClosePixels}
+	if scale >= ampleScale && !mayBeTiny(lines) {
+		s.spare = s.first / 8 // enough for a line or two that the detector has passed over
+	}
+	err := s.within(ctx, v.bounds(), scale)
+	return s.lines, err
+}
+
+// within looks closer at the print that no line accounts for in a part that was seen at a scale, and so on within that.
+func (s *closeSearch) within(ctx context.Context, seen image.Rectangle, scale float64) error {
+	doubts, err := s.doubts(ctx, seen, scale)
+	if err != nil {
+		return err
+	}
+	for _, part := range surround(doubts, s.lines, s.view.bounds(), scale) {
+		pixels, closer := area(part.Size()), 2*scale
+		if further := min(4*scale, 1); further > closer && pixels*further*further < s.first/2 {
+			closer = further // A step saved is lines that are not read twice.
+		}
+		if closer = min(closer, math.Sqrt(min(longPixels, s.spare)/pixels)); closer < 1.3*scale {
+			continue
+		}
+		s.spare = max(s.spare-pixels*closer*closer, 0)
+		found, err := s.detector.look(ctx, s.w, s.view, part, closeFrame(part.Size(), closer))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		around := surround(doubts, lines, v.bounds(), scale)
-		scale, parts = 2*scale, nil
-		for _, part := range around {
-			closer := min(scale, math.Sqrt(longPixels/area(part.Size())))
-			found, err := r.detector.look(ctx, w, v, part, closeFrame(part.Size(), closer))
-			if err != nil {
-				return nil, err
-			}
-			mayGoOn := closer == scale && scale < fullScale
-			found = slices.DeleteFunc(found, func(l *line) bool { return isCutOff(l, lines, part, v.bounds()) })
-			if lines, err = r.merge(ctx, w, v, lines, found, doubts, mayGoOn); err != nil {
-				return nil, err
-			}
-			// A large part with no small print is a picture. A small one is cheap to follow further.
-			if mayGoOn && (area(part.Size())*scale*scale < first/4 || slices.ContainsFunc(found, func(l *line) bool { return l.seen < slimBox })) {
-				parts = append(parts, part)
-			}
+		found = slices.DeleteFunc(found, func(l *line) bool { return isCutOff(l, s.lines, part, s.view.bounds()) })
+		// A large part with no small print is a picture. A small one is cheap to follow further.
+		goesOn := closer < fullScale &&
+			(pixels*closer*closer < s.first/4 || slices.ContainsFunc(found, func(l *line) bool { return l.seen < slimBox }))
+		if s.lines, err = s.merge(ctx, s.w, s.view, s.lines, found, doubts, goesOn); err == nil && goesOn {
+			err = s.within(ctx, part, closer)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return lines, nil
+	return nil
 }
 
 func (l *line) thin() bool { return l.seen < thinBox }
@@ -99,21 +123,23 @@ func isCutOff(l *line, known []*line, part, page image.Rectangle) bool {
 	return slices.ContainsFunc(known, func(other *line) bool { return !textbox.Bounds(other.box).In(part) && share(l.box, other.box) > 0.2 })
 }
 
-// doubts returns the places within parts of a view that may have print too small for a scale.
-func (r *Reader) doubts(ctx context.Context, w *workspace, v view, lines []*line, parts []image.Rectangle, scale float64) (places []textbox.Box, err error) {
+// doubts returns the places in a part that may have print too small for a scale.
+func (s *closeSearch) doubts(ctx context.Context, part image.Rectangle, scale float64) (places []textbox.Box, err error) {
 	var explained []textbox.Box
-	for _, l := range lines {
-		if l.explains() {
+	for _, l := range s.lines {
+		switch {
+		case !textbox.Bounds(l.box).Overlaps(part):
+		case l.explains():
 			explained = append(explained, l.box)
-		} else if l.seen < clearBox && slices.ContainsFunc(parts, textbox.Bounds(l.box).Overlaps) {
+		case l.seen < clearBox:
 			places = append(places, l.box)
 		}
 	}
 	err = raster.Do(ctx, 1, func(*compute.Context) error {
-		for _, part := range parts {
-			for _, place := range w.ink.find(v, part, min(2*scale, 1), explained) {
-				places = append(places, cornersOf(place))
-			}
+		// Where there is no text at all, any mark may be a lone sign.
+		s.w.ink.anyMark = len(s.lines) == 0
+		for _, place := range s.w.ink.find(s.view, part, min(2*scale, 1), explained) {
+			places = append(places, cornersOf(place))
 		}
 		return nil
 	})
@@ -150,33 +176,37 @@ func surround(places []textbox.Box, lines []*line, page image.Rectangle, scale f
 	return parts
 }
 
-// lookFurther mends lines so large that they were found in fragments. If nothing was read surely, it looks for text
-// that fills the picture, which detectors miss until it has room around it.
+// lookFurther mends lines so large that a first look at some scale found them in fragments. If nothing was read
+// surely, it looks for text that fills the picture or much of it, which detectors miss until it has room around it.
 func (r *Reader) lookFurther(ctx context.Context, w *workspace, v view, lines []*line, scale float64) ([]*line, error) {
-	var doubts []textbox.Box
-	page, thickness := v.bounds(), 0
+	page := v.bounds()
+	look := func(scale float64, doubts ...textbox.Box) error {
+		found, err := r.detector.look(ctx, w, v, page, roomyFrame(page.Size(), scale))
+		if err == nil {
+			lines, err = r.merge(ctx, w, v, lines, slices.DeleteFunc(found, func(l *line) bool { return l.seen < slimBox }), doubts, false)
+		}
+		return err
+	}
+	var huge []textbox.Box
+	thickest := 0
 	for _, l := range lines {
-		size := cropSize(l.box)
-		if own := min(size.X, size.Y); scale*float64(own) > hugeBox {
-			doubts, thickness = append(doubts, l.box), max(thickness, own)
+		if thickness := l.thickness(); scale*float64(thickness) > hugeBox {
+			huge, thickest = append(huge, l.box), max(thickest, thickness)
 		}
 	}
-	if !slices.ContainsFunc(lines, (*line).sure) {
-		const longestAspect = 100 // as for a picture that may be a crop
-		if elongation(page.Size()) > longestAspect {
-			return lines, nil
-		}
-		doubts = append(doubts, cornersOf(page))
-		if thickness == 0 {
-			thickness = min(page.Dx(), page.Dy())
+	if huge != nil {
+		if err := look(idealBox/float64(thickest), huge...); err != nil {
+			return nil, err
 		}
 	}
-	if len(doubts) == 0 {
-		return lines, nil
+	filling := idealBox / float64(min(page.Dx(), page.Dy()))
+	for _, further := range []float64{filling, 3 * filling} {
+		if slices.ContainsFunc(lines, (*line).sure) || elongation(page.Size()) > longestCrop || further > max(scale/2, filling) {
+			break
+		}
+		if err := look(further, cornersOf(page)); err != nil {
+			return nil, err
+		}
 	}
-	found, err := r.detector.look(ctx, w, v, page, roomyFrame(page.Size(), idealBox/float64(thickness)))
-	if err != nil {
-		return nil, err
-	}
-	return r.merge(ctx, w, v, lines, slices.DeleteFunc(found, func(l *line) bool { return l.seen < idealBox/3 }), doubts, false)
+	return lines, nil
 }

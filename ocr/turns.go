@@ -128,6 +128,9 @@ func (r *Reader) standing(ctx context.Context, w *workspace, v view, lines []*li
 	const samples = 7
 	tried, agreeing := 0, 0
 	for _, l := range lines {
+		if tried == samples {
+			break
+		}
 		crop, err := v.cut(ctx, w, l.box, l.turn)
 		if err != nil {
 			return false, err
@@ -142,11 +145,8 @@ func (r *Reader) standing(ctx context.Context, w *workspace, v view, lines []*li
 			if err != nil {
 				return false, err
 			}
-			along, err := r.readTurned(ctx, w, v, cell, l.turn)
-			if err != nil {
-				return false, err
-			}
-			if tried++; confidence(alone, span.Text) > confidence(along, span.Text) {
+			tried++
+			if alone.score >= sureScore && document.Text(alone.characters) == span.Text {
 				agreeing++
 			}
 		}
@@ -154,15 +154,27 @@ func (r *Reader) standing(ctx context.Context, w *workspace, v view, lines []*li
 	return 2*agreeing > tried, nil
 }
 
-// confidence returns a reading's score if it has a text, and otherwise 0.
-func confidence(r reading, text string) float32 {
-	if document.Text(r.characters) != text {
-		return 0
+// readAsSign reads a short column as it stands, since a narrow sign such as 1 has the same box. It reports whether
+// that reading is kept.
+func (r *Reader) readAsSign(ctx context.Context, w *workspace, v view, l *line) (bool, error) {
+	const narrowestSign = 3.5
+	if l.turn != sideways || l.elongation() >= narrowestSign || l.signs() > 1 && l.sure() {
+		return false, nil
 	}
-	return r.score
+	sign, err := r.readTurned(ctx, w, v, l.box, upright)
+	if err != nil || sign.signs() == 0 {
+		return false, err
+	}
+	if sign.score < sureScore || document.IsIdeograph(document.Text(sign.characters)) {
+		if err := r.readOnce(ctx, w, v, l); err != nil || l.merit() >= sign.merit() {
+			return false, err
+		}
+	}
+	l.reading, l.read = sign, true
+	return true, nil
 }
 
-// turnLine tries the other ways in which a line may lie, and keeps one only if it reads better.
+// turnLine turns a line upside down if the classifier or a poor reading suggests so, and it then reads better.
 func (r *Reader) turnLine(ctx context.Context, w *workspace, v view, l *line) error {
 	if r.orienter != nil {
 		crop, err := v.cut(ctx, w, l.box, l.turn)
@@ -179,26 +191,11 @@ func (r *Reader) turnLine(ctx context.Context, w *workspace, v view, l *line) er
 			return err
 		}
 	}
-	if !r.findsTurns {
-		return nil
-	}
-	// A narrow sign on its own, such as 1, has the box of a short column.
-	const narrowestSign = 3.5
-	if l.turn == sideways && l.elongation() < narrowestSign && (l.signs() < 2 || !l.sure()) {
-		other, err := r.readTurned(ctx, w, v, l.box, upright)
-		if err != nil {
-			return err
-		}
-		if other.signs() > 0 && other.score >= min(l.score, sureScore) {
-			l.reading = other
-			return nil
-		}
-	}
-	if l.scores(certainScore) || l.elongation() < columnAspect {
+	if !r.findsTurns || l.scores(steadyScore) || l.elongation() < columnAspect {
 		return nil
 	}
 	other, err := r.readTurned(ctx, w, v, l.box, l.turn.plus(upsideDown))
-	if other.score >= sureScore && other.score > l.score-meritMargin/10 && other.signs() > 1 && better(other, l.reading) {
+	if other.score >= sureScore && other.signs() > 1 && better(other, l.reading) {
 		l.reading = other
 	}
 	return err

@@ -40,11 +40,15 @@ func serve(args []string, commands *json.Decoder, replies *json.Encoder) error {
 		return errors.New("the only argument is a job, as JSON")
 	}
 	ctx := context.Background()
-	reader, err := ocr.New(ctx, ocr.Config{
+	config := ocr.Config{
 		Det: ocr.Source{Path: filepath.Join(j.Model, "det")}, Rec: ocr.Source{Path: filepath.Join(j.Model, "rec")},
 		MaxSide: int(j.Settings["max-side"]), Threshold: j.Settings["threshold"], MinScore: j.Settings["min-score"],
 		BoxThreshold: j.Settings["box-threshold"], UnclipRatio: j.Settings["unclip-ratio"],
-	})
+	}
+	if config.MaxSide > 0 { // A job at a fixed size is one of like for like with PaddleOCR's pipeline.
+		config.Rotate, config.Order = "0", "rows"
+	}
+	reader, err := ocr.New(ctx, config)
 	if err != nil {
 		return err
 	}

@@ -24,11 +24,14 @@ def lines(result: dict[str, Any], min_score: float) -> list[dict[str, Any]]:
 def main() -> None:
     reply = replier()
     job = Job(**json.loads(sys.argv[1]))
-    engine = OcrEngine(job.model, job.threads, job.settings["batch"], job.settings["max-side"], det_min_side=0)
+    if "max-side" in job.settings:
+        engine = OcrEngine(job.model, job.threads, job.settings["batch"], job.settings["max-side"], det_min_side=0)
+    else:
+        engine = OcrEngine(job.model, job.threads)
     reply()
     for line in sys.stdin:
         results = [engine.ocr(Path(path).read_bytes()) for path in json.loads(line)["read"]]
-        reply(pages=[lines(result, job.settings["min-score"]) for result in results])
+        reply(pages=[lines(result, job.settings.get("min-score", 0)) for result in results])
 
 
 if __name__ == "__main__":

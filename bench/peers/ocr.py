@@ -27,6 +27,7 @@ from scripts.ocr.reference import Reference
 from scripts.ocr.score import MIN_MATCHED, Agreement, error_rate
 
 THREADS = 2
+ONE_LOOK = "one look"  # Thole itself as a rival, with --max-side 960 --rotate 0
 MEMORY_LIMIT = 300e6
 # A configuration retires once it is this much slower than its engine's best.
 HOPELESS = 1.15
@@ -38,7 +39,7 @@ Check = Callable[[Pages], None]  # It raises WorkerError if the pages were misre
 
 
 def worker_command(job: Job, settings: Settings) -> list[str]:
-    if job.engine == THOLE:
+    if job.engine in (THOLE, ONE_LOOK):
         return [str(settings.thole_ocr)]
     return [sys.executable, "-m", f"bench.peers.{'faster_paddle' if job.engine == FASTER_PADDLE else 'ocr'}_worker"]
 

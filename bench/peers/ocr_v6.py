@@ -21,13 +21,13 @@ from bench.peers.assets import Assets
 from bench.peers.entrants import FASTER_PADDLE, THOLE
 from bench.peers.job import Job
 from bench.peers.measure import Result, Settings
-from bench.peers.ocr import THREADS, Pages
+from bench.peers.ocr import ONE_LOOK, THREADS, Pages
 from bench.peers.process import WorkerError, environment, last_error
 from bench.peers.results import MIB, Row, best_by_name
 from scripts.models.published import PP_OCR_V6
 from scripts.models.shared import SHARED
 from scripts.ocr import score
-from scripts.ocr.common import Line
+from scripts.ocr.common import PLAIN, Line
 from scripts.ocr.pages import pages, receipts, tables
 
 # These are faster-paddle's, whose thresholds cannot be set. No engine enlarges a page.
@@ -62,7 +62,11 @@ def model_folder(size: str, assets: Assets) -> Path:
 
 def jobs(case: suite.Case, peers: list[str], assets: Assets) -> list[Job]:
     thole = Job("ocr", [], THREADS, model=str(model_folder(case.source, assets)), settings=SETTINGS)
-    narrow = NARROW[case.source]
+    narrow, defaults = NARROW[case.source], replace(thole, settings={})
+    if case.target is suite.CLEAN_PAGE:
+        return [defaults, replace(thole, engine=ONE_LOOK, settings={"max-side": 960})]
+    if case.target is suite.V6_DEFAULTS:
+        return [defaults] + [replace(defaults, engine=FASTER_PADDLE, model=case.source)] * (FASTER_PADDLE in peers)
 
     def rival(engine: str, **tuning: int) -> Job:
         option = ", ".join(f"{name} {value}" for name, value in tuning.items())
@@ -108,6 +112,8 @@ def measure(case: suite.Case, peers: list[str], assets: Assets, settings: Settin
         if runner.result.samples:
             runner.result.error_rate = error_rate(runner.read_so_far, truth)
     row = Row(case.name, THREADS, case.target, best_by_name([runner.result for runner in runners]))
+    if case.target is suite.CLEAN_PAGE:
+        return [row]
 
     def derived(what: str, target: suite.Target, unit: str, value: Callable[[Result], float]) -> Row:
         results = {name: Result(name, r.option, [value(r)] if r.samples else []) for name, r in row.results.items()}
@@ -139,7 +145,7 @@ def first_page(case: suite.Case, field: list[Job], page: Path, truth: Pages, set
 
 def run_once(job: Job, page: Path, settings: Settings) -> tuple[float, list[Line]]:
     if job.engine == THOLE:
-        flags = [f"--{name}={value}" for name, value in job.settings.items()]
+        flags = [f"--{name}={value}" for name, value in {**job.settings, **PLAIN}.items()]
         models = [f"--{task}={job.model}/{task}" for task in ("det", "rec")]
         command = [str(settings.thole_command), "ocr", "--json", *flags, *models, str(page)]
     else:

@@ -45,6 +45,8 @@ CONVERTED = Target("ONNX from paddle2onnx, against the Paddle form", least=1 / 1
 V6_OCR = Target("PP-OCRv6 from file to text, against faster-paddle and RapidOCR", least=1.5)
 V6_ERRORS = Target("Its character errors", least=1)
 V6_MEMORY = Target("Its peak memory", least=1)
+V6_DEFAULTS = Target("PP-OCRv6 small at each engine's defaults, against faster-paddle", least=1.6)
+CLEAN_PAGE = Target("The defaults on clean pages, against one look at 960", least=1 / 1.1)
 FIRST_PAGE = Target("Load and first page, as a whole process", least=3)
 
 
@@ -143,11 +145,17 @@ CONVERSIONS = [
     for case in MODELS
     if case.title in ("PP-OCRv3 det", "PP-OCRv4 rec", "PP-OCRv5 mobile det", "PP-OCRv5 mobile rec")
 ]
+V6_KINDS = (("prose", "prose"), ("forms", "receipts and tables"))
 V6_PIPELINES = [
     *(
         Case(f"file to text: {size}, {pages}", (), V6_OCR, size, kind)
         for size in SIZES
-        for kind, pages in (("prose", "prose"), ("forms", "receipts and tables"))
+        for kind, pages in V6_KINDS
+    ),
+    *(
+        Case(f"{title}: small, {pages}", (), target, "small", kind)
+        for title, target in (("at the defaults", V6_DEFAULTS), ("clean pages", CLEAN_PAGE))
+        for kind, pages in V6_KINDS
     ),
     *(Case(f"first page: {size}", (), FIRST_PAGE, size, "prose", mode=Mode.PROCESS) for size in SIZES),
 ]

@@ -74,9 +74,10 @@ func bestGutter(pieces []piece) (best gutter) {
 		}
 	}
 	slices.Sort(starts)
+	tables := tableRows(pieces)
 	for _, x := range slices.Compact(starts) {
 		g := gutter{x: x}
-		for from, to := range runs(g.passes(pieces), func(passes bool) bool { return passes }) {
+		for from, to := range runs(g.passes(pieces, tables), func(passes bool) bool { return passes }) {
 			for _, section := range sections(pieces, from, to, height) {
 				g.from, g.to = section[0], section[1]
 				g.trim(pieces, height)
@@ -89,27 +90,41 @@ func bestGutter(pieces []piece) (best gutter) {
 	return best
 }
 
-// passes says which pieces the gutter can run past: those that do not cross it, and those of an inset, such as a
-// caption or a quotation, around which the columns flow on both sides before they close in again.
-func (g gutter) passes(pieces []piece) []bool {
+// tableRows returns, for each line in a row with three or more short cells, those cells.
+func tableRows(pieces []piece) map[*Line]row {
+	tables := map[*Line]row{}
+	for _, r := range rowsOf(pieces) {
+		if cells := slices.DeleteFunc(slices.Clone(r), func(p piece) bool { return p.prose }); len(cells) >= 3 {
+			for _, p := range r {
+				tables[p.line] = cells
+			}
+		}
+	}
+	return tables
+}
+
+// passes says which pieces the gutter can run past: those that do not cross it, on their own or as a table's row, and
+// those of an inset, such as a caption, around which the columns flow on both sides before they close in again.
+func (g gutter) passes(pieces []piece, tables map[*Line]row) []bool {
 	passes := make([]bool, len(pieces))
 	first, last := math.Inf(1), math.Inf(-1) // the heights between which the right column is at the gutter
 	for i, p := range pieces {
-		passes[i] = !g.crosses(p)
+		cells := tables[p.line]
+		passes[i] = !g.crosses(p) && (cells == nil || g.x < cells[0].x || cells[len(cells)-1].x < g.x)
 		if passes[i] && p.prose && p.x > g.x && p.left() < g.x+2*p.height {
 			first, last = min(first, p.y), max(last, p.y)
 		}
 	}
 	for i, p := range pieces {
 		if !passes[i] && first < p.y && p.y < last {
-			passes[i] = flanked(pieces, i)
+			passes[i] = !slices.Contains(proseBeside(pieces, i), false)
 		}
 	}
 	return passes
 }
 
-// flanked reports whether a piece has prose on both sides of it.
-func flanked(pieces []piece, i int) bool {
+// proseBeside reports whether a piece has prose to its left, and to its right.
+func proseBeside(pieces []piece, i int) []bool {
 	p := pieces[i]
 	var left, right bool
 	for _, way := range []int{-1, 1} {
@@ -118,7 +133,7 @@ func flanked(pieces []piece, i int) bool {
 			right = right || pieces[j].prose && pieces[j].left() > p.right()
 		}
 	}
-	return left && right
+	return []bool{left, right}
 }
 
 // gapBefore returns the height of the blank band, right across the pieces, that lies above one of them.
@@ -137,9 +152,11 @@ func gapBefore(pieces []piece, i int) float64 {
 // sections cuts a range of pieces where all columns end: at a wide blank band, or at a narrower one before a heading.
 // Gaps between paragraphs that happen to line up are too narrow for either.
 func sections(pieces []piece, from, to int, height float64) (ranges [][2]int) {
+	// A gutter that ends on a line of other columns has run on into their section.
+	strays := from > 0 && slices.Contains(proseBeside(pieces, from-1), true) || to < len(pieces) && slices.Contains(proseBeside(pieces, to), true)
 	for i := from + 1; i < to; i++ {
 		heading := pieces[i].height > 1.25*height && (i+1 == to || pieces[i+1].top() > pieces[i].y)
-		if gap := gapBefore(pieces, i); gap > 5*height || heading && gap > 1.8*height {
+		if gap := gapBefore(pieces, i); gap > 5*height || (heading || strays) && gap > 1.8*height {
 			ranges, from = append(ranges, [2]int{from, i}), i
 		}
 	}

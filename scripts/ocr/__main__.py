@@ -1,10 +1,11 @@
-"""Compares `thole ocr` with the reference, on the shared photos and the rendered pages."""
+"""Compares `thole ocr` with the reference, on photos and rendered pages, and with its rivals on scans."""
 
 import argparse
 import sys
 from itertools import islice
 from pathlib import Path
 
+from scripts.ocr import rivals
 from scripts.ocr.common import BUILD, PHOTO_FILES, Line, run_thole, v4_models, v6_models
 from scripts.ocr.pages import pages, receipts, tables
 from scripts.ocr.reference import Reference
@@ -15,7 +16,7 @@ PAIRS = ["v4", "tiny", "small"]
 
 def check(program: Path, pair: str, most: int | None, differences: list[str]) -> bool:
     models = v4_models() if pair == "v4" else v6_models(pair)
-    settings = models.settings if pair == "v4" else {}  # Thole must find those of PP-OCRv6 itself.
+    settings = models.settings if pair == "v4" else {}  # Thole must find the thresholds of PP-OCRv6 itself.
     reference, passed = Reference(models), True
     photos: dict[Path, list[Line]] = {path: [] for path in PHOTO_FILES}
     for title, every in ("photos", photos), ("pages of prose", pages()), ("receipts", receipts()), ("tables", tables()):
@@ -43,16 +44,21 @@ def main() -> None:
     parser.add_argument("thole", type=Path, help="the program")
     parser.add_argument("--models", nargs="+", choices=PAIRS, default=PAIRS, help="PP-OCRv4, or a size of PP-OCRv6")
     parser.add_argument("--pages", type=int, help="the most pages of each kind")
+    parser.add_argument("--only", choices=["reference", "scans"], help="make one of the two comparisons")
     args = parser.parse_args()
     differences: list[str] = []
-    failed = [pair for pair in args.models if not check(args.thole, pair, args.pages, differences)]
-
-    report = BUILD / "differences.txt"
-    report.write_text("".join(f"{line}\n" for line in differences))
-    print(f"{len(differences)} differences are listed in {report}")
-    if failed:
+    failures = []
+    if args.only != "scans":
+        failed = [pair for pair in args.models if not check(args.thole, pair, args.pages, differences)]
+        report = BUILD / "differences.txt"
+        report.write_text("".join(f"{line}\n" for line in differences))
+        print(f"{len(differences)} differences are listed in {report}")
         bars = f"{MIN_MATCHED:.0%} must match, with at most {MAX_EXTRA_ERRORS:.1%} more characters wrong"
-        sys.exit(f"{', '.join(failed)} failed: {bars}")
+        failures += [f"{pair} failed: {bars}" for pair in failed]
+    if args.only == "scans" or (args.only is None and "small" in args.models):
+        failures += rivals.check(args.thole, args.pages)
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

@@ -8,9 +8,10 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from scripts.models.shared import PHOTOS, ROOT, SHARED
 
@@ -20,6 +21,8 @@ PHOTO_FILES = [SHARED / "images" / name for name in PHOTOS]
 # Every pipeline is given these, since defaults differ from one release of PaddleOCR to the next. The names are the
 # flags of `thole ocr`. There is no dilation and no orientation step.
 SETTINGS = {"max-side": 960, "threshold": 0.3, "box-threshold": 0.6, "unclip-ratio": 1.5, "min-score": 0.5}
+# With these and a max-side, Thole reads as PaddleOCR's pipeline does: in one look, turning nothing, and by rows.
+PLAIN = {"rotate": "0", "order": "rows"}
 DET_MEAN, DET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 USUAL_CANVAS, CANVAS_STEP = 320, 16
 
@@ -66,7 +69,7 @@ def v4_models() -> Models:
 
 
 def v6_models(size: str) -> Models:
-    """Returns PP-OCRv6 tiny or small, with the settings that Thole should choose for the bare files."""
+    """Returns PP-OCRv6 tiny or small, with the thresholds that Thole should choose for the bare files."""
     if size == "tiny":
         det, rec = (SHARED / "onnx" / "PP-OCRv6_tiny" / f"{task}.onnx" for task in ("det", "rec"))
     else:
@@ -79,11 +82,17 @@ def v6_models(size: str) -> Models:
 
 
 def run_thole(program: Path, models: Models, settings: dict[str, float], files: list[Path]) -> dict[Path, list[Line]]:
+    """Reads as PaddleOCR's pipeline does, at the models' size unless the settings have another."""
+    flags = {"max-side": models.settings["max-side"], **PLAIN, **settings}
+    return {path: record["lines"] for path, record in records(program, models, flags, files).items()}
+
+
+def records(program: Path, models: Models, settings: Mapping[str, object], files: list[Path]) -> dict[Path, Any]:
     flags = [f"--{name}={value}" for name, value in {"det": models.det, "rec": models.rec, **settings}.items()]
     result = subprocess.run([program, "ocr", "--json", *flags, *files], stdout=subprocess.PIPE, check=False)
     if result.returncode:
         sys.exit(f"{program} failed")
-    return {Path(record["file"]): record["lines"] for record in map(json.loads, result.stdout.splitlines())}
+    return {Path(record["file"]): record for record in map(json.loads, result.stdout.splitlines())}
 
 
 def download(folder: Path) -> Path:

@@ -201,15 +201,15 @@ def turn_of(path: Path) -> int:
     return int(path.stem.rpartition("-")[2])
 
 
-def scans(seeds: range = range(COUNT)) -> dict[str, dict[Path, list[str]]]:
+def scans() -> dict[str, dict[Path, list[str]]]:
     """Returns the files of each kind, with their lines. They are rendered anew when the scripts have changed."""
     sources = b"".join(path.read_bytes() for path in map(Path, (__file__, words.__file__, forms.__file__)))
-    version, folder = hashlib.sha256(sources).hexdigest(), BUILD / f"scans-{seeds.start}-{seeds.stop}"
+    version, folder = hashlib.sha256(sources).hexdigest(), BUILD / "scans"
     index = folder / "index.json"
     if not (index.exists() and json.loads(index.read_text())["version"] == version):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        made = {kind: dict(render(kind, seed, folder) for seed in seeds) for kind in KINDS}
+        made = {kind: dict(render(kind, seed, folder) for seed in range(COUNT)) for kind in KINDS}
         index.write_text(json.dumps({"version": version, "kinds": made}))
     kinds = json.loads(index.read_text())["kinds"]
     return {kind: {folder / name: lines for name, lines in files.items()} for kind, files in kinds.items()}
