@@ -95,6 +95,11 @@ func (f *inkFinder) find(v view, part image.Rectangle, scale float64, boxes []te
 		}
 		f.cover(box, size)
 	}
+	// A ragged rule has strokes in up to three rows. Print that is not shrunk has them in more.
+	leastRows := 3
+	if scale == 1 {
+		leastRows = 4
+	}
 	var prints []image.Rectangle
 	busy := map[image.Point]bool{}
 	for y := 0; y < size.Y; y += cellSide {
@@ -103,7 +108,7 @@ func (f *inkFinder) find(v view, part image.Rectangle, scale float64, boxes []te
 			if !f.hasContrast(cell) {
 				continue
 			}
-			if ink, plain := f.print(cell); !plain {
+			if ink, plain := f.print(cell, leastRows); !plain {
 				busy[cell.Min.Div(cellSide)] = true
 			} else if !ink.Empty() {
 				prints = append(prints, ink)
@@ -182,7 +187,7 @@ func (f *inkFinder) hasContrast(cell image.Rectangle) bool {
 
 // print returns the bounds of a cell's ink, if that looks like print: separate strokes, and not a rule or an edge.
 // It also reports whether the cell is plain paper but for its ink, as most of a photograph is not.
-func (f *inkFinder) print(cell image.Rectangle) (bounds image.Rectangle, plain bool) {
+func (f *inkFinder) print(cell image.Rectangle, leastRows int) (bounds image.Rectangle, plain bool) {
 	var levels [cellSide][cellSide]int16
 	var counts [256]int
 	low, high, total := math.MaxUint8, 0, 0
@@ -206,7 +211,6 @@ func (f *inkFinder) print(cell image.Rectangle) (bounds image.Rectangle, plain b
 		return bounds, plain || contrast < leastContrast
 	}
 	// A row through print meets several strokes, and one through a rule or a corner of two meets one.
-	const leastRows = 3
 	leastStrokes := 3
 	if f.anyMark {
 		leastStrokes = 1

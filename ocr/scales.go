@@ -56,7 +56,7 @@ func (r *Reader) lookCloser(ctx context.Context, w *workspace, v view, lines []*
 	}
 	s := closeSearch{r, w, v, lines, area(v.bounds().Size()) * scale * scale, mostClosePixels}
 	if scale >= ampleScale && !mayBeTiny(lines) {
-		s.spare = s.first / 8 // enough for a line or two that the detector has passed over
+		s.spare = s.first / 10 // enough for a line or two that the detector has passed over
 	}
 	err := s.within(ctx, v.bounds(), scale)
 	return s.lines, err
@@ -76,8 +76,9 @@ func (s *closeSearch) within(ctx context.Context, seen image.Rectangle, scale fl
 		if closer = min(closer, math.Sqrt(min(longPixels, s.spare)/pixels)); closer < 1.3*scale {
 			continue
 		}
-		s.spare = max(s.spare-pixels*closer*closer, 0)
-		found, err := s.detector.look(ctx, s.w, s.view, part, closeFrame(part.Size(), closer))
+		f := closeFrame(part.Size(), closer)
+		s.spare = max(s.spare-area(f.size), 0)
+		found, err := s.detector.look(ctx, s.w, s.view, part, f)
 		if err != nil {
 			return err
 		}
@@ -131,7 +132,10 @@ func (s *closeSearch) doubts(ctx context.Context, part image.Rectangle, scale fl
 		case !textbox.Bounds(l.box).Overlaps(part):
 		case l.explains():
 			explained = append(explained, l.box)
-		case l.seen < clearBox:
+		case l.seen >= clearBox:
+		case l.seen >= slimBox && scale >= ampleScale: // It is the print that is poor.
+			explained = append(explained, l.box)
+		default:
 			places = append(places, l.box)
 		}
 	}

@@ -48,11 +48,17 @@ func straighten(lines []Line) []piece {
 			slope: math.Atan2(float64(along.Y), float64(along.X)), prose: isProse(lines[i].Text),
 		}
 	}
-	sin, cos := math.Sincos(skew(pieces))
+	slope, lean := skew(pieces)
 	for i, p := range pieces {
-		pieces[i].x, pieces[i].y = p.x*cos+p.y*sin, p.y*cos-p.x*sin
+		pieces[i] = p.straightened(slope, lean)
 	}
 	return pieces
+}
+
+// straightened undoes the clockwise slope of the rows, and the lean of the columns.
+func (p piece) straightened(slope, lean float64) piece {
+	p.x, p.y = p.x*math.Cos(lean)+p.y*math.Sin(lean), p.y*math.Cos(slope)-p.x*math.Sin(slope)
+	return p
 }
 
 // sides returns the sums of a box's top and bottom sides, and of its left and right ones.
@@ -78,28 +84,53 @@ func isVertical(lines []Line) bool {
 	return excess > 0
 }
 
-// skew returns the clockwise slope of a page's rows, in radians.
+const degree = math.Pi / 180
+
+// skew returns the clockwise slope of a page's rows and the lean of its columns, in radians. Perspective parts the two.
 //
-// Long lines show it themselves. The box of a short one, such as a table's cell, is level or off by degrees. So the
-// slopes that the boxes allow are searched for the one at which the most baselines and edges line up.
-func skew(pieces []piece) float64 {
-	const (
-		degree = math.Pi / 180
-		widest = 10 * degree
-		step   = degree / 10
-	)
+// Long lines show the slope themselves. The box of a short one, such as a table's cell, is level or off by degrees.
+// So the slopes that the boxes allow are searched for the one at which the most baselines line up. Each row may also
+// line up with the next, and then the boxes and the columns' edges decide.
+func skew(pieces []piece) (slope, lean float64) {
 	middle, elongation := medianSlope(pieces)
-	reach := min(math.Atan(0.6/elongation), widest)
-	aligned := newAlignment(pieces)
-	best, most := middle, aligned.at(middle)
-	for offset := step; offset <= reach; offset += step {
-		for _, slope := range []float64{middle - offset, middle + offset} {
-			if score := aligned.at(slope); score > most {
-				best, most = slope, score
+	aligned, count := newAlignment(pieces), float64(len(pieces))
+	edges := func(lean float64) float64 { return aligned.pairs(lean, piece.left) + aligned.pairs(lean, piece.right) }
+	slope = search(middle, min(math.Atan(0.6/elongation), 10*degree),
+		evidence{1, count / 4, func(slope float64) float64 { return aligned.pairs(slope, piece.baseline) }},
+		evidence{0.2, count, edges},
+		evidence{0.3, count / 4, func(slope float64) (agreement float64) {
+			for _, p := range pieces { // A box speaks for its own slope, as far as another would move its ends.
+				agreement += max(1-math.Abs(p.slope-slope)*p.width/p.height, 0)
 			}
+			return agreement
+		}})
+	return slope, search(slope, 2*degree, evidence{1, count, edges})
+}
+
+// evidence scores angles. The scores count by a weight, relative to the best of them, or to ample if that is more.
+type evidence struct {
+	weight, ample float64
+	score         func(angle float64) float64
+}
+
+// search returns the angle within reach of a middle that has the most evidence, and of equals the nearest.
+func search(middle, reach float64, kinds ...evidence) float64 {
+	const step = degree / 10
+	angles := []float64{middle}
+	for offset := step; offset <= reach; offset += step {
+		angles = append(angles, middle-offset, middle+offset)
+	}
+	totals, scores := make([]float64, len(angles)), make([]float64, len(angles))
+	for _, kind := range kinds {
+		for i, angle := range angles {
+			scores[i] = kind.score(angle)
+		}
+		best := max(slices.Max(scores), kind.ample)
+		for i, score := range scores {
+			totals[i] += kind.weight * score / best
 		}
 	}
-	return best
+	return angles[slices.Index(totals, slices.Max(totals))]
 }
 
 // medianSlope weighs each line by the square of its elongation, and also returns a typical elongation by that weight.
@@ -119,7 +150,7 @@ func medianSlope(pieces []piece) (slope, elongation float64) {
 	return 0, 1
 }
 
-// alignment scores slopes by histograms of where the pieces would lie.
+// alignment scores angles by histograms of where the pieces would lie.
 type alignment struct {
 	pieces []piece
 	// A bin is so many pixels wide, and no piece is further than radius from the origin.
@@ -141,21 +172,12 @@ func newAlignment(pieces []piece) alignment {
 	return a
 }
 
-func (a alignment) at(slope float64) (score float64) {
-	sin, cos := math.Sincos(slope)
-	for _, p := range a.pieces {
-		// A box speaks for its own slope, as far as another would move its ends.
-		score += max(1-math.Abs(p.slope-slope)*p.width/p.height, 0)
-	}
-	return score + a.pairs(func(p piece) float64 { return p.baseline() - p.y + p.y*cos - p.x*sin }) +
-		a.pairs(func(p piece) float64 { return p.left() - p.x + p.x*cos + p.y*sin }) +
-		a.pairs(func(p piece) float64 { return p.right() - p.x + p.x*cos + p.y*sin })
-}
-
-// pairs returns how many pairs of pieces have about the same place.
-func (a alignment) pairs(place func(piece) float64) (count float64) {
+// pairs returns how many pairs of pieces have about the same place, when the page is turned back by an angle.
+func (a alignment) pairs(angle float64, place func(piece) float64) (count float64) {
+	sin, cos := math.Sincos(angle)
 	clear(a.counts)
 	for _, p := range a.pieces {
+		p.x, p.y = p.x*cos+p.y*sin, p.y*cos-p.x*sin
 		bin := int((place(p)+a.radius)/a.bin) + alignedBins
 		count += a.counts[bin]
 		for apart := 1 - alignedBins; apart < alignedBins; apart++ {
