@@ -12,12 +12,13 @@ import (
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
 	"github.com/tholepin/thole/internal/pipeline/catalog"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/vision"
 )
 
-// PP-OCRv5 mobile, which reads Chinese, English and Japanese. These complete a [Config] that gives a Det,
-// a Rec or a dictionary, and no Size or Lang. One that gives none of them gets PP-OCRv6 small, and these
-// only if that cannot be fetched.
+// PP-OCRv5 mobile, which reads Chinese, English and Japanese. These complete a [Config] that gives a Det or
+// a Rec in Paddle's form, or a dictionary, and no Size or Lang. A lone ONNX model is completed with PP-OCRv6
+// small. So is a Config that gives nothing, which gets these only if that cannot be fetched.
 const (
 	DefaultDet = catalog.V5Det
 	DefaultRec = catalog.V5Rec
@@ -44,7 +45,7 @@ type Config struct {
 	// Lang, in place of Rec, chooses the models by one of PaddleOCR's codes, such as "en" or "korean".
 	// Only the languages that PP-OCRv6 reads have a Size.
 	Lang string
-	// Cls, if given, tells which lines are upside down.
+	// Cls, if given, tells which lines may be upside down. They are turned if they then read better.
 	Cls Source
 	// NoDetect takes each picture to be one line that is already cut out. It needs no Det.
 	NoDetect bool
@@ -59,8 +60,10 @@ type Config struct {
 	NoSpace bool
 
 	// MaxSide shrinks the detector's copy of a picture until its long side has at most this many
-	// pixels. For a picture over four times as long as it is wide, it bounds the short side. The
-	// default is 960, or 4000 with a MinSide. Lines are always cut from the picture at its full size.
+	// pixels. For a picture over four times as long as it is wide, it bounds the short side. With
+	// a MinSide the default is 4000. If neither they nor the model's config give a size, the detector
+	// looks at 960, and again where the print needs another scale. Lines are always cut from the
+	// picture at its full size.
 	MaxSide int
 	// MinSide enlarges that copy until its short side has this many pixels, as far as MaxSide allows.
 	MinSide int
@@ -82,7 +85,7 @@ type Config struct {
 	MinScore float64
 
 	// Rotate is the clockwise turn of the text in every picture: "0", "90", "180" or "270". The default,
-	// "auto", finds it for each picture.
+	// "auto", finds it for each picture, and turns single lines too.
 	Rotate string
 	// Order is "auto", the default, which reads prose by columns and tables by rows, or "rows", which is
 	// PaddleOCR's order: top to bottom, and left to right where the lines' tops are within 10 pixels.
@@ -176,10 +179,17 @@ func (c *Config) notify(message string) {
 
 // complete sets the models that are needed and not given to the folders of published ones.
 func (c *Config) complete(ctx context.Context) error {
-	choice, err := catalog.Choose(catalog.Request{
+	request := catalog.Request{
 		Size: c.Size, Lang: c.Lang, NoDetect: c.NoDetect,
 		HasDet: given(c.Det), HasRec: given(c.Rec), HasDict: c.Dict != "" || len(c.Characters) > 0,
-	})
+	}
+	if lone := c.Det; request.Lone() {
+		if request.HasRec {
+			lone = c.Rec
+		}
+		request.InONNX = modeldir.IsONNX(ctx, modeldir.Source(lone), c.Hub)
+	}
+	choice, err := catalog.Choose(request)
 	if err != nil {
 		return badSetting("%v", err)
 	}

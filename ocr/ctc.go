@@ -43,20 +43,16 @@ func (a alphabet) decode(steps []step) (characters []document.Character, score f
 	return characters, float32(sum / float64(max(count, 1)))
 }
 
-// hasDoubt reports whether a character, or a gap between two, has no step as probable as sure.
-func hasDoubt(steps []step, sure float32) bool {
-	var peak float32
+// weakest returns the probability of the least sure character, or gap between two. Each counts by its surest step.
+func weakest(steps []step) float32 {
+	least, peak := float32(1), float32(0)
 	for i, s := range steps {
 		peak = max(peak, s.probability)
-		if i+1 < len(steps) && steps[i+1].class == s.class {
-			continue
+		if i+1 == len(steps) || steps[i+1].class != s.class {
+			least, peak = min(least, peak), 0
 		}
-		if peak < sure {
-			return true
-		}
-		peak = 0
 	}
-	return false
+	return least
 }
 
 func isArabic(text string) bool {

@@ -36,8 +36,7 @@ func TestArabicIsPutInLogicalOrder(t *testing.T) {
 }
 
 func TestDoubtGoesByTheSurestStepOfEachRun(t *testing.T) {
-	assert.False(t, hasDoubt([]step{{blank, 1, 0}, {blank, 0.5, 0}, {7, 0.5, 0}, {7, 0.9, 0}}, 0.7))
-	assert.True(t, hasDoubt([]step{{blank, 1, 0}, {7, 0.6, 0}, {8, 0.9, 0}}, 0.7))
-	assert.True(t, hasDoubt([]step{{7, 1, 0}, {blank, 0.6, 0}, {7, 1, 0}}, 0.7))
-	assert.False(t, hasDoubt([]step{{7, 0.1, 0}}, 0))
+	assert.Equal(t, float32(0.9), weakest([]step{{blank, 1, 0}, {blank, 0.5, 0}, {7, 0.5, 0}, {7, 0.9, 0}}))
+	assert.Equal(t, float32(0.6), weakest([]step{{blank, 1, 0}, {7, 0.6, 0}, {8, 0.9, 0}}))
+	assert.Equal(t, float32(0.6), weakest([]step{{7, 1, 0}, {blank, 0.6, 0}, {7, 1, 0}}))
 }

@@ -17,8 +17,9 @@ import (
 // detector finds lines of text with a DB model.
 type detector struct {
 	*network
-	sizing   sizing
-	settings textbox.Settings
+	sizing    sizing
+	settings  textbox.Settings
+	mostBoxes int
 }
 
 func newDetector(ctx context.Context, n *network, config *Config) (*detector, error) {
@@ -33,7 +34,7 @@ func newDetector(ctx context.Context, n *network, config *Config) (*detector, er
 		BoxThreshold: setting(config.BoxThreshold, db.BoxThresh, defaults.BoxThresh),
 		UnclipRatio:  setting(config.UnclipRatio, db.UnclipRatio, defaults.UnclipRatio),
 		Dilate:       config.Dilate || db.Dilate,
-	}}
+	}, mostBoxes}
 	trial := image.Pt(stride, stride)
 	if det.sizing.fixed.X > 0 {
 		trial = det.sizing.of(trial)
@@ -53,8 +54,8 @@ func (det *detector) look(ctx context.Context, w *workspace, v view, part image.
 	}
 	err = raster.Do(ctx, 1, func(*compute.Context) error {
 		boxes := w.boxes.Find(probabilities, det.settings, part.Size())
-		if len(boxes) > mostBoxes {
-			return fmt.Errorf("%w: it has %d pieces of text, and the limit is %d", vision.ErrTooLarge, len(boxes), mostBoxes)
+		if len(boxes) > det.mostBoxes {
+			return fmt.Errorf("%w: it has %d pieces of text, and the limit is %d", vision.ErrTooLarge, len(boxes), det.mostBoxes)
 		}
 		for _, box := range boxes {
 			lines = append(lines, newLine(textbox.Move(box, part.Min), f.scale(part.Size())))

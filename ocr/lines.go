@@ -32,8 +32,9 @@ type line struct {
 type reading struct {
 	turn       turn
 	characters []document.Character
-	score      float32
-	words      []Word
+	// weakest is the probability of the least sure character or gap.
+	score, weakest float32
+	words          []Word
 }
 
 func newLine(box textbox.Box, scale float64) *line {
@@ -109,8 +110,28 @@ func (r *Reader) readLines(ctx context.Context, w *workspace, v view, lines []*l
 		if err := r.readOnce(ctx, w, v, l); err != nil {
 			return err
 		}
+		if r.detector != nil && r.detector.sizing.adapts {
+			if err := r.loosen(ctx, w, v, l); err != nil {
+				return err
+			}
+		}
 		return r.turnLine(ctx, w, v, l)
 	})
+}
+
+// loosen reads a short line of which it is in some doubt again, in a larger box, and keeps the surer reading. The
+// detector's box of a short line is tight, and may clip dots and tails.
+func (r *Reader) loosen(ctx context.Context, w *workspace, v view, l *line) error {
+	const doubt, longest, growth = 0.8, 6, 0.16
+	if l.weakest >= doubt || l.score < r.minScore || l.elongation() > longest {
+		return nil
+	}
+	box := grown(l.box, growth*float64(l.thickness()), v.bounds())
+	other, err := r.readTurned(ctx, w, v, box, l.turn)
+	if other.weakest > l.weakest && other.score >= l.score && other.signs() > 0 {
+		l.box, l.reading = box, other
+	}
+	return err
 }
 
 func (r *Reader) readOnce(ctx context.Context, w *workspace, v view, l *line) (err error) {
@@ -129,6 +150,7 @@ func (r *Reader) readTurned(ctx context.Context, w *workspace, v view, box textb
 	}
 	result.turn = t
 	result.characters, result.score, err = r.recognizer.read(ctx, w, crop)
+	result.weakest = weakest(w.steps)
 	if err == nil && r.words {
 		result.words = wordsOf(result, box, crop)
 	}

@@ -2,6 +2,7 @@ package ocr
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"io/fs"
 	"math"
@@ -17,6 +18,7 @@ import (
 	"github.com/tholepin/thole/hub"
 	"github.com/tholepin/thole/internal/pipeline/textbox"
 	"github.com/tholepin/thole/internal/testing/hubtest"
+	"github.com/tholepin/thole/internal/testing/pirtest"
 	"github.com/tholepin/thole/internal/testing/seeded"
 )
 
@@ -157,6 +159,46 @@ func TestHeightThatIsFreeOrWronglyDeclared(t *testing.T) {
 	}
 }
 
+// toyWith returns the toy recogniser, with pairs of texts replaced in its graph.
+func toyWith(t *testing.T, pairs ...string) Source {
+	graph := strings.NewReplacer(pairs...).Replace(string(contents(t, "testdata/rec/inference.json")))
+	return with(t, os.DirFS("testdata/rec"), "inference.json", graph)
+}
+
+func TestRecogniserOfAFixedWidth(t *testing.T) {
+	config, picture := toy(), decoded(t, "testdata/numbers.png")
+	columnsPerStep := open(t, config).recognizer.stride
+	fixed := func(width int) Source {
+		// As an export at one width does, this reshapes to a constant number of steps.
+		const list = `{"#":"1.full_int_array","A":[{"AT":{"#":"0.a_array","D":[{"#":"0.a_i64","D":1},{"#":"0.a_i64","D":%d},` +
+			`{"#":"0.a_i64","D":12}]},"N":"value"},{"AT":{"#":"1.a_dtype","D":"int64"},"N":"dtype"}],"I":[],` +
+			`"O":[{"%%":90,"TT":{"#":"0.t_dtensor","D":[{"#":"0.t_i64"},[3],"NCHW",[],0]}}]},`
+		reshape := fmt.Sprintf(list, width/columnsPerStep) + pirtest.Op("reshape", 91, 78, 90)
+		return toyWith(t, "[-1,3,32,-1]", fmt.Sprintf("[1,3,32,%d]", width),
+			`{"#":"1.softmax"`, reshape+`,{"#":"1.softmax"`, `"I":[{"%":78}]`, `"I":[{"%":91}]`)
+	}
+	for _, width := range []int{128, 320, 640} {
+		config.Rec = fixed(width)
+		reader := open(t, config)
+		assert.Equal(t, width, reader.recognizer.widest)
+		assert.Equal(t, numbers, texts(read(t, reader, picture)), width)
+	}
+	config.Rec = fixed(48)
+	refusal(t, config, ErrModel, "only pictures 48 pixels wide", "free width")
+}
+
+func TestRecogniserWithoutSoftmaxGetsANotice(t *testing.T) {
+	var notices []string
+	config := toy()
+	config.Notify = func(message string) { notices = append(notices, message) }
+	open(t, config)
+	require.Empty(t, notices)
+	config.Rec = toyWith(t, `"1.softmax","A":[{"AT":{"#":"0.a_i32","D":-1},"N":"axis"}]`, `"1.assign","A":[]`)
+	assert.Equal(t, numbers, texts(read(t, open(t, config), decoded(t, "testdata/numbers.png"))))
+	require.Len(t, notices, 1)
+	assert.Contains(t, notices[0], "closing softmax")
+}
+
 func TestRecogniserWithAnLSTMIsKnown(t *testing.T) {
 	assert.True(t, open(t, english(t)).recognizer.recurrent(t.Context()))
 	assert.False(t, open(t, toy()).recognizer.recurrent(t.Context()))
@@ -200,6 +242,8 @@ func TestBadSettings(t *testing.T) {
 		"box threshold": {BoxThreshold: math.NaN()},
 		"unclip ratio":  {UnclipRatio: math.Inf(1)},
 		"min score":     {MinScore: 50},
+		"rotation":      {Rotate: "45"},
+		"order":         {Order: "columns"},
 		"not both":      {Dict: "a", Characters: []string{"a"}},
 		"turned off":    {NoDetect: true, Det: toy().Det},
 	} {

@@ -164,7 +164,7 @@ func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB) (
 	canvas := r.padding.canvas(int(min(scaledWidth(crop, r.height), float64(r.widest))))
 	before := len(w.steps)
 	pitch, err = r.scanOn(ctx, w, crop, canvas)
-	if err != nil || canvas >= r.trained || !hasDoubt(w.steps[before:], r.padding.doubt) {
+	if err != nil || canvas >= r.trained || weakest(w.steps[before:]) >= r.padding.doubt {
 		return pitch, err
 	}
 	w.steps = w.steps[:before]

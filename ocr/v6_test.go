@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"image"
 	"log"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -135,6 +137,15 @@ func TestTheDefaultIsV6SmallFromTheHub(t *testing.T) {
 	assert.Equal(t, read(t, fromFiles, picture), lines)
 	assert.Equal(t, fromFiles.detector.sizing, reader.detector.sizing)
 	assert.Equal(t, fromFiles.recognizer.alphabet, reader.recognizer.alphabet)
+}
+
+func TestALoneONNXModelIsCompletedWithV6(t *testing.T) {
+	tiny := v6(t, "tiny")
+	hubtest.Start(t) // It has no models, so the error names the one that was sought.
+	refusal(t, Config{Det: tiny.Det}, hub.ErrNotFound, "PP-OCRv6_small_rec_onnx")
+	refusal(t, Config{Rec: Source{Model: loaded(t, tiny.Rec.Path)}}, hub.ErrNotFound, "PP-OCRv6_small_det_onnx")
+	refusal(t, Config{Rec: Source{FS: os.DirFS(filepath.Dir(tiny.Rec.Path)), Path: "rec.onnx"}}, hub.ErrNotFound, "PP-OCRv6_small_det_onnx")
+	refusal(t, Config{Det: toy().Det}, hub.ErrNotFound, "PP-OCRv5_mobile_rec")
 }
 
 func TestACacheWithOnlyV5GoesOnWorking(t *testing.T) {

@@ -102,6 +102,18 @@ func cropSize(box textbox.Box) image.Point {
 	return image.Pt(max(length(0, 1), length(3, 2), 1), max(length(0, 3), length(1, 2), 1))
 }
 
+// grown returns a box with a margin on each side, as far as a page allows.
+func grown(box textbox.Box, margin float64, page image.Rectangle) (larger textbox.Box) {
+	for i, corner := range box {
+		for _, neighbour := range []image.Point{box[(i+1)%4], box[(i+3)%4]} {
+			outward := box[i].Sub(neighbour)
+			corner = corner.Add(scaled(outward, margin/max(math.Hypot(float64(outward.X), float64(outward.Y)), 1)))
+		}
+		larger[i] = image.Pt(min(max(corner.X, 0), page.Max.X), min(max(corner.Y, 0), page.Max.Y))
+	}
+	return larger
+}
+
 func cornersOf(r image.Rectangle) textbox.Box {
 	return textbox.Box{r.Min, {r.Max.X, r.Min.Y}, r.Max, {r.Min.X, r.Max.Y}}
 }

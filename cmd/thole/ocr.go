@@ -14,6 +14,7 @@ import (
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/picture/overlay"
 	"github.com/tholepin/thole/internal/pipeline/catalog"
+	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/internal/record"
 	"github.com/tholepin/thole/ocr"
 )
@@ -32,8 +33,8 @@ func ocrCommand() *cobra.Command {
 		Use:   "ocr PATH...",
 		Short: "Read the text in pictures",
 		Long: `OCR prints the lines of text in pictures, in reading order. It downloads PP-OCRv6 small, once, or the
-models that --size and --lang choose. Without those two, a lone --det, --rec or --dict is completed
-with PP-OCRv5 mobile. Flags override the inference.yml beside a model.
+models that --size and --lang choose. Without those two, a lone --det or --rec in Paddle's form, or
+a --dict, is completed with PP-OCRv5 mobile. Flags override the inference.yml beside a model.
 
 MODEL is a folder, an ONNX file or an hf: name. PATH is a picture, a PDF, a folder, or - for paths
 on standard input.`,
@@ -47,7 +48,7 @@ on standard input.`,
 	flags.StringVar(&c.Size, "size", "", "take PP-OCRv6 in the size `NAME`: tiny, small or medium (default: small)")
 	flags.StringVar(&c.Lang, "lang", "", "take the models for PaddleOCR's language `CODE`, such as en, japan, korean, ru or ar")
 	flags.StringVar(&c.Det.Path, "det", "", "find lines with the detector `MODEL`")
-	flags.StringVar(&c.Cls.Path, "cls", "", "turn lines that are upside down, with the orientation classifier `MODEL`")
+	flags.StringVar(&c.Cls.Path, "cls", "", "find lines that are upside down, with the orientation classifier `MODEL`")
 	flags.StringVar(&c.Rec.Path, "rec", "", "read lines with the recogniser `MODEL`")
 	flags.StringVar(&c.Dict, "dict", "", "take the recogniser's characters from `FILE` (default: its config's, its metadata's or its dict.txt)")
 	flags.BoolVar(&c.NoSpace, "no-space", false, "the recogniser was trained without use_space_char, so its last class is the dictionary's last entry")
@@ -129,10 +130,11 @@ func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 	if c.Options, err = f.loader.apply(); err != nil {
 		return c, err
 	}
-	choice, err := catalog.Choose(catalog.Request{
+	request := catalog.Request{
 		Size: c.Size, Lang: c.Lang, NoDetect: c.NoDetect,
 		HasDet: c.Det.Path != "", HasRec: c.Rec.Path != "", HasDict: c.Dict != "",
-	})
+	}
+	choice, err := catalog.Choose(request)
 	if err != nil {
 		return c, usageError{err}
 	}
@@ -140,6 +142,10 @@ func (f *ocrFlags) resolve(command *cobra.Command) (c ocr.Config, err error) {
 		if source.Path, err = locate(command, source.Path); err != nil {
 			return c, err
 		}
+	}
+	if request.Lone() && modeldir.IsONNX(command.Context(), modeldir.Source{Path: c.Det.Path + c.Rec.Path}, hub.Options{}) {
+		request.InONNX = true
+		choice, _ = catalog.Choose(request) // It has passed the checks.
 	}
 	folders, err := f.fetch(command, choice, c.Notify)
 	c.Det.Path, c.Rec.Path = cmp.Or(c.Det.Path, folders.Det), cmp.Or(c.Rec.Path, folders.Rec)

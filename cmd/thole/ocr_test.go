@@ -102,6 +102,35 @@ func TestOCRResumesWithTheDefaultsThatBegan(t *testing.T) {
 	fail(t, exitFailure, "--rec was", "ocr", "--resume", "-o", other, toyNumbers)
 }
 
+func TestOCRCompletesALoneModelByItsForm(t *testing.T) {
+	hubtest.Start(t) // It has no models, so the error names the one that was sought.
+	fail(t, exitFailure, "PP-OCRv5_mobile_rec", "ocr", "--det", toyOCR+"det", toyNumbers)
+	fail(t, exitFailure, "PP-OCRv6_small_rec_onnx", "ocr", "--det", testenv.Shared(t, "onnx", "PP-OCRv6_tiny", "det.onnx"), toyNumbers)
+}
+
+func TestOCRTurnOrderAndWords(t *testing.T) {
+	assert.NotRegexp(t, "angle|words", recognized(t, toyOCRArgs("--json", toyNumbers)...))
+	assert.Contains(t, recognized(t, toyOCRArgs("--json", "--words", toyNumbers)...), `"words":[{"text":"2718","box":[[`)
+	assert.Contains(t, recognized(t, toyOCRArgs("--json", "--rotate", "180", toyNumbers)...), `"angle":180,`)
+	fail(t, exitUsage, "auto, 0, 90, 180, 270", toyOCRArgs("--rotate", "45", toyNumbers)...)
+	fail(t, exitUsage, "auto, rows", toyOCRArgs("--order", "columns", toyNumbers)...)
+}
+
+func TestOCRResumesWithTheReadingThatBegan(t *testing.T) {
+	output := filepath.Join(t.TempDir(), "pages.jsonl")
+	recognized(t, toyOCRArgs("-o", output, toyNumbers)...)
+	recognized(t, toyOCRArgs("-o", output, "--resume", "--order", "AUTO", toyNumbers)...)
+	fail(t, exitFailure, "--order was", toyOCRArgs("-o", output, "--resume", "--order", "rows", toyNumbers)...)
+
+	enterReleased(t)
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	fail(t, exitFailure, "--rotate was unset", "ocr", "pages", "-o", "default.jsonl", "--resume", "--rotate", "auto")
+	var f ocrFlags
+	f.images.resume, f.images.output = true, "default.jsonl"
+	f.continueReading(&f.config)
+	assert.Equal(t, ocr.Config{Rotate: "0", Order: "rows", FixedScale: true}, f.config)
+}
+
 func TestOCRRecords(t *testing.T) {
 	var record struct {
 		File                string

@@ -26,6 +26,8 @@ type Request struct {
 	NoDetect   bool
 	// These say what the user has given, and needs no choice of.
 	HasDet, HasRec, HasDict bool
+	// InONNX says that the one model that is given is in ONNX. It matters only if the request is [Request.Lone].
+	InONNX bool
 }
 
 // Choice is the published models that complete a request.
@@ -47,6 +49,9 @@ func Choose(r Request) (Choice, error) {
 	v6 := r.wanted(Pair{owner + "PP-OCRv6_" + size + "_det_onnx", owner + "PP-OCRv6_" + size + "_rec_onnx"})
 	v5 := r.wanted(Pair{V5Det, V5Rec})
 	switch {
+	case r.Lone() && r.InONNX:
+		// The first release read no ONNX, so nothing counts on its partner.
+		return Choice{Pair: v6}, nil
 	case r.Size == "" && r.Lang == "" && (r.HasDet || r.HasRec || r.HasDict):
 		// What is given was chosen to go with these. A dictionary would fit no other.
 		return Choice{Pair: v5}, nil
@@ -66,6 +71,11 @@ func Choose(r Request) (Choice, error) {
 		return Choice{}, fmt.Errorf("the language %s is read by %s, which has no sizes: leave the size out", r.Lang, scripts[i].rec)
 	}
 	return Choice{Pair: r.wanted(Pair{owner + scripts[i].det, owner + scripts[i].rec}), Caveat: caveats[r.Lang]}, nil
+}
+
+// Lone reports whether one model of the pair is given, and nothing says what goes with it.
+func (r Request) Lone() bool {
+	return r.Size == "" && r.Lang == "" && !r.NoDetect && r.HasDet != r.HasRec
 }
 
 func (r Request) check() error {

@@ -28,6 +28,8 @@ func TestChoices(t *testing.T) {
 		{Lang: "ka"}:                   "PP-OCRv3_mobile_det ka_PP-OCRv3_mobile_rec",
 		{HasDet: true}:                 " PP-OCRv5_mobile_rec",
 		{HasRec: true}:                 "PP-OCRv5_mobile_det ",
+		{HasDet: true, InONNX: true}:   " PP-OCRv6_small_rec_onnx",
+		{HasRec: true, InONNX: true}:   "PP-OCRv6_small_det_onnx ",
 		{HasDict: true}:                "PP-OCRv5_mobile_det PP-OCRv5_mobile_rec",
 		{HasDet: true, HasRec: true}:   " ",
 	} {
