@@ -29,6 +29,15 @@ copy_licences() {
   [[ -d $2 ]] || { echo "there is no licence in $1" >&2 && return 1; }
 }
 
+# copy_pdfium_licences DESTINATION takes those of PDFium and of the libraries within it from pypdfium2, since go-pdfium has none.
+copy_pdfium_licences() {
+  if [[ ! -d $stage/pypdfium2 ]]; then
+    "${PYTHON:-python3}" -m venv "$stage/venv"
+    "$stage/venv/bin/pip" install -q --no-deps --target "$stage/pypdfium2" -r scripts/requirements/licences.txt
+  fi
+  cp -R "$stage"/pypdfium2/*.dist-info/licenses/BUILD_LICENSES "$1"
+}
+
 # gather_licences BINARY DESTINATION goes by the build information in the binary itself.
 gather_licences() {
   local info module
@@ -37,6 +46,7 @@ gather_licences() {
   while read -r module; do
     copy_licences "$("$go" list -m -f '{{.Dir}}' "$module")" "$2/$module"
   done < <(awk '$1 == "dep" { print $2 }' <<<"$info")
+  [[ $info != *go-pdfium* ]] || copy_pdfium_licences "$2/pdfium"
   if [[ $info == *CGO_ENABLED=1* ]]; then
     install -D -m 644 scripts/glibc-notice.txt "$2/glibc/NOTICE"
     install -m 644 "${LGPL:-/usr/share/common-licenses/LGPL-2.1}" "$2/glibc/LICENSE"
