@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/image/tiff"
 
 	"github.com/tholepin/thole/internal/picture/raster"
 )
@@ -106,7 +107,7 @@ func TestWhatACameraAppendsIsNoPage(t *testing.T) {
 	}
 }
 
-func TestNarrowValuesIn16BitPNG(t *testing.T) {
+func TestNarrowValuesIn16Bits(t *testing.T) {
 	bounds := image.Rect(0, 0, 2, 1)
 	grey := func(a, b uint16) image.Image {
 		return &image.Gray16{Pix: be.AppendUint16(be.AppendUint16(nil, a), b), Stride: 4, Rect: bounds}
@@ -120,9 +121,13 @@ func TestNarrowValuesIn16BitPNG(t *testing.T) {
 	for i, picture := range []image.Image{grey(20, 250), grey(20<<4, 250<<4), grey(20<<8, 250<<8), colour(0xffff), colour(0xff)} {
 		var file bytes.Buffer
 		require.NoError(t, png.Encode(&file, picture))
+		if picture.ColorModel() == color.Gray16Model {
+			require.NoError(t, tiff.Encode(&file, picture, nil))
+		}
 		pages, err := decodeAll(file.Bytes(), 0)
 		require.NoError(t, err)
 		assert.Equal(t, []byte{20, 250}, greys(pages[0]), i)
+		assert.Equal(t, []byte{20, 250}, greys(pages[len(pages)-1]), i)
 	}
 }
 

@@ -14,10 +14,13 @@ type canvas struct {
 	width    int
 	channels int   // bytes in a pixel
 	places   []int // the channel of each sample that is kept
+	// used has the bits that any 16-bit sample has, and shift takes such a sample to a byte.
+	used  uint16
+	shift int
 }
 
 func newCanvas(p *Page) *canvas {
-	c := &canvas{width: p.Width, channels: p.colours, places: []int{0, 1, 2, 3}[:p.colours]}
+	c := &canvas{width: p.Width, channels: p.colours, places: []int{0, 1, 2, 3}[:p.colours], shift: 8}
 	if p.alpha != 0 {
 		c.channels, c.places = 4, append(c.places, 3)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -41,6 +42,20 @@ func (p *Page) Decode(ctx context.Context, decodeJPEG JPEGDecoder) (image.Image,
 		return nil, err
 	}
 	c := newCanvas(p)
+	if err := p.readBlocks(ctx, c, blocks, decodeJPEG); err != nil {
+		return nil, err
+	}
+	// Values of 8 to 12 bits that were stored as they came would be all but black, so they are read again.
+	if width := bits.Len16(c.used); p.depth == 16 && 0 < width && width <= 12 && p.alpha == 0 && p.photometric <= colourRGB {
+		c.shift = max(width-8, 0)
+		if err := p.readBlocks(ctx, c, blocks, decodeJPEG); err != nil {
+			return nil, err
+		}
+	}
+	return p.picture(c)
+}
+
+func (p *Page) readBlocks(ctx context.Context, c *canvas, blocks []block, decodeJPEG JPEGDecoder) (err error) {
 	for _, b := range blocks {
 		if p.compression == newJPEG {
 			err = p.readJPEG(ctx, c, b, decodeJPEG)
@@ -48,10 +63,10 @@ func (p *Page) Decode(ctx context.Context, decodeJPEG JPEGDecoder) (image.Image,
 			err = p.readRows(ctx, c, b)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return p.picture(c)
+	return nil
 }
 
 func (p *Page) blocks() ([]block, error) {
@@ -118,7 +133,7 @@ func (p *Page) readRows(ctx context.Context, c *canvas, b block) error {
 		if predictor == differences {
 			p.accumulate(packed, b.count)
 		}
-		p.unpack(samples, packed)
+		p.unpack(c, samples, packed)
 		c.set(b, y, samples)
 	}
 	return nil
@@ -138,11 +153,12 @@ func (p *Page) accumulate(row []byte, samples int) {
 }
 
 // unpack scales each sample to a byte. Samples of 8 bits are already in place.
-func (p *Page) unpack(samples, packed []byte) {
+func (p *Page) unpack(c *canvas, samples, packed []byte) {
 	switch depth := uint(p.depth); {
 	case depth == 16:
 		for i := range samples {
-			samples[i] = byte(p.order.Uint16(packed[2*i:]) >> 8)
+			value := p.order.Uint16(packed[2*i:])
+			samples[i], c.used = byte(value>>c.shift), c.used|value
 		}
 	case depth < 8:
 		scale := byte(0xff / (1<<depth - 1))
