@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"image"
+	"runtime/debug"
 
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -48,6 +49,9 @@ const mostBoxes = 50_000
 
 // look returns the lines that the detector finds in a part of a view, when that is laid in a frame.
 func (det *detector) look(ctx context.Context, w *workspace, v view, part image.Rectangle, f frame) (lines []*line, err error) {
+	if area(f.size) > tilePixels/4 {
+		collectAround(v.picture)
+	}
 	probabilities, err := det.surveyFrame(ctx, w, v.part(part), f)
 	if err != nil {
 		return nil, err
@@ -65,6 +69,15 @@ func (det *detector) look(ctx context.Context, w *workspace, v view, part image.
 	return lines, err
 }
 
+// collectAround frees the garbage beside a very large picture: what its decoder has left, and earlier looks. Go would
+// let that grow as large as the picture.
+func collectAround(picture *raster.RGB) {
+	const largePixels = 32 << 20 // A4 at 600 dots an inch is just above.
+	if area(picture.Bounds().Size()) > largePixels {
+		debug.FreeOSMemory()
+	}
+}
+
 // survey returns the probability of text at each pixel of the picture, stretched to a size.
 func (det *detector) survey(ctx context.Context, w *workspace, picture *raster.RGB, size image.Point) (contour.Map, error) {
 	want := tensor.Shape{1, 1, size.Y, size.X}
@@ -78,32 +91,28 @@ func (det *detector) survey(ctx context.Context, w *workspace, picture *raster.R
 // surveyFrame is survey of a view in a frame, a tile at a time. The tiles make one map of the view's place, so a line
 // may cross them.
 func (det *detector) surveyFrame(ctx context.Context, w *workspace, v view, f frame) (whole contour.Map, err error) {
-	input := &w.crops[0]
-	err = raster.Do(ctx, det.threads, func(c *compute.Context) error {
-		size := v.turn.size(f.size)
-		place := v.turn.rectangle(f.place, size)
-		filter := det.filter
-		// Interpolation skips pixels once it shrinks by more than half, and with them the strokes of small print.
-		if det.sizing.adapts && v.picture.Width > 2*place.Dx() {
-			filter = raster.Area
+	var input *raster.RGB
+	if !f.piecemeal {
+		if input, err = det.lay(ctx, w, v, f.size, f.place); err != nil {
+			return whole, err
 		}
-		input.Reset(size.X, size.Y)
-		raster.Resize(c, input.Sub(place), v.picture, filter)
-		if place.Size() != size {
-			input.FillAround(place, ground(input.Sub(place)))
-		}
-		input = w.turn(c, input, v.turn)
-		return nil
-	})
-	if err != nil {
-		return whole, err
 	}
 	if len(f.tiles) == 1 && f.place.Size() == f.size {
 		return det.survey(ctx, w, input, f.size)
 	}
 	whole = contour.Map{Values: make([]float32, f.place.Dx()*f.place.Dy()), Width: f.place.Dx(), Height: f.place.Dy()}
 	for _, t := range f.tiles {
-		part, err := det.survey(ctx, w, input.Sub(t.seen), t.seen.Size())
+		var seen *raster.RGB
+		if f.piecemeal {
+			place := t.seen.Intersect(f.place)
+			seen, err = det.lay(ctx, w, v.part(f.source(place, v.bounds().Size())), t.seen.Size(), place.Sub(t.seen.Min))
+			if err != nil {
+				return whole, err
+			}
+		} else {
+			seen = input.Sub(t.seen)
+		}
+		part, err := det.survey(ctx, w, seen, t.seen.Size())
 		if err != nil {
 			return whole, err
 		}
@@ -114,4 +123,25 @@ func (det *detector) surveyFrame(ctx context.Context, w *workspace, v view, f fr
 		}
 	}
 	return whole, nil
+}
+
+// lay returns an input of some size, with a view upright at a place in it and the view's ground around that.
+func (det *detector) lay(ctx context.Context, w *workspace, v view, size image.Point, place image.Rectangle) (*raster.RGB, error) {
+	size = v.turn.size(size)
+	place = v.turn.rectangle(place, size)
+	input, filter := &w.crops[0], det.filter
+	// Interpolation skips pixels once it shrinks by more than half, and with them the strokes of small print.
+	if det.sizing.adapts && v.picture.Width > 2*place.Dx() {
+		filter = raster.Area
+	}
+	err := raster.Do(ctx, det.threads, func(c *compute.Context) error {
+		input.Reset(size.X, size.Y)
+		raster.Resize(c, input.Sub(place), v.picture, filter)
+		if place.Size() != size {
+			input.FillAround(place, ground(input.Sub(place)))
+		}
+		input = w.turn(c, input, v.turn)
+		return nil
+	})
+	return input, err
 }

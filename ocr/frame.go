@@ -12,6 +12,8 @@ type frame struct {
 	size  image.Point
 	place image.Rectangle
 	tiles []tile
+	// piecemeal scales each tile on its own, so that the input never exists whole.
+	piecemeal bool
 }
 
 // tile is a part of the detector's input, and the part of that whose result counts.
@@ -29,16 +31,26 @@ func (f frame) scale(picture image.Point) float64 {
 	return math.Sqrt(area(f.place.Size()) / area(picture))
 }
 
+// source returns the part of a picture of some size that lies in a part of its place.
+func (f frame) source(part image.Rectangle, picture image.Point) image.Rectangle {
+	back := func(p image.Point) image.Point {
+		p = p.Sub(f.place.Min)
+		return image.Pt(scaled(p, float64(picture.X)/float64(f.place.Dx())).X, scaled(p, float64(picture.Y)/float64(f.place.Dy())).Y)
+	}
+	return image.Rectangle{back(part.Min), back(part.Max)}
+}
+
 func centred(inner, size image.Point) image.Rectangle {
 	return image.Rectangle{Max: inner}.Add(size.Sub(inner).Div(2))
 }
 
 // closeFrame returns the frame for a closer look at a part of a page. Its print is small, so its tiles need little margin.
 func closeFrame(part image.Point, scale float64) frame {
-	const tileSide, margin = 28 * stride, stride
+	const tileSide, margin = 20 * stride, stride
 	f := paddedFrame(part, scale, 0)
 	longest := max(tileSide, tileSide*tileSide/min(f.size.X, f.size.Y))
 	f.tiles = grid(f.size, image.Pt(longest, longest), margin)
+	f.piecemeal = len(f.tiles) > 1
 	return f
 }
 

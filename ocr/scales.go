@@ -28,8 +28,12 @@ const (
 	idealBox = 40.0
 )
 
-// mostClosePixels bounds the work on one page, at that of a hundred first looks.
-const mostClosePixels = 4 * longPixels
+const (
+	// mostLookPixels bounds the memory of a closer look, whose map is held whole. It is A3 at 250 dots an inch.
+	mostLookPixels = 12_000_000
+	// mostClosePixels bounds the work on one page, at that of a hundred first looks.
+	mostClosePixels = 64_000_000
+)
 
 // Scales of the detector's input to the picture.
 const (
@@ -73,7 +77,7 @@ func (s *closeSearch) within(ctx context.Context, seen image.Rectangle, scale fl
 		if further := min(4*scale, 1); further > closer && pixels*further*further < s.first/2 {
 			closer = further // A step saved is lines that are not read twice.
 		}
-		if closer = min(closer, math.Sqrt(min(longPixels, s.spare)/pixels)); closer < 1.3*scale {
+		if closer = min(closer, math.Sqrt(min(mostLookPixels, s.spare)/pixels)); closer < 1.3*scale {
 			continue
 		}
 		f := closeFrame(part.Size(), closer)

@@ -89,7 +89,7 @@ func (s sizing) frame(picture image.Point) frame {
 			inner.X, size.X = breadth(size.Y), leastBreadth
 		}
 	}
-	return frame{size, centred(inner, size), tilesOf(size)}
+	return frame{size: size, place: centred(inner, size), tiles: tilesOf(size)}
 }
 
 func nearestStride(side float64) int { return max(int(math.RoundToEven(side/stride)), 1) * stride }
