@@ -53,7 +53,7 @@ def row_cells(row: Row, machine: Machine) -> list[str]:
     others = [f"{name}: {costs(r, row.unit)}" for name, r in row.results.items() if name not in (THOLE, *PEERS)]
     if row.target.no_allocation:
         others.append(f"{row.thole.allocations:g} allocations")
-    if row.target in (suite.OCR, suite.V6_OCR):
+    if row.target in (suite.OCR, suite.V6_OCR, suite.V6_DEFAULTS):
         rates = [f"{name} {figure(1 / r.samples[0])}" for name, r in row.results.items() if r.samples]
         others.append(f"pages a second: {', '.join(rates)}")
     ratio = f"{row.ratio(min):.2f} / {row.ratio():.2f}" if row.ratio() else ""

@@ -147,11 +147,7 @@ CONVERSIONS = [
 ]
 V6_KINDS = (("prose", "prose"), ("forms", "receipts and tables"))
 V6_PIPELINES = [
-    *(
-        Case(f"file to text: {size}, {pages}", (), V6_OCR, size, kind)
-        for size in SIZES
-        for kind, pages in V6_KINDS
-    ),
+    *(Case(f"file to text: {size}, {pages}", (), V6_OCR, size, kind) for size in SIZES for kind, pages in V6_KINDS),
     *(
         Case(f"{title}: small, {pages}", (), target, "small", kind)
         for title, target in (("at the defaults", V6_DEFAULTS), ("clean pages", CLEAN_PAGE))

@@ -149,7 +149,9 @@ def mixed_sizes(random: Random, _: int) -> Sheet:
     sheet = blank(random, (900, 700))
     for row in range(5):
         sizes = random.sample([random.uniform(18, 26), random.uniform(40, 70)], 2)
-        for x, text, size in zip((40, 560), (random.choice(words.ENGLISH[28:]), words.price(random)), sizes, strict=True):
+        for x, text, size in zip(
+            (40, 560), (random.choice(words.ENGLISH[28:]), words.price(random)), sizes, strict=True
+        ):
             sheet.write(x, 110 + 125 * row, text, latin(random, size), "ls")
     return sheet
 
