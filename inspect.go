@@ -25,7 +25,7 @@ type TensorInfo struct {
 
 // Summary describes a model's graph.
 type Summary struct {
-	// Format is "legacy" for Paddle's protobuf graph, "pir" for Paddle 3's JSON, and "onnx".
+	// Format is "legacy" for Paddle's protobuf graph, "pir" for Paddle 3's JSON, "onnx", and "lite" for a .nb file.
 	Format          string
 	Inputs, Outputs []TensorInfo
 	// Operators counts the uses of each operator, by its name in the file.

@@ -21,8 +21,8 @@ import (
 const guardVariable = "THOLE_GUARD"
 
 // Load reads a model and prepares it to run. The path is a model's folder or its graph file:
-// a .pdmodel, a __model__, Paddle 3's .json, or an .onnx file. The extension may be left out, as in
-// the prefix that paddle.jit.save takes.
+// a .pdmodel, a __model__, Paddle 3's .json, an .onnx file, or Paddle Lite's .nb. The extension may be
+// left out, as in the prefix that paddle.jit.save takes.
 func Load(path string, options ...Option) (*Model, error) {
 	return load(format.FromOS(path), options)
 }

@@ -80,19 +80,27 @@ func findGraphs(n name, all []file) (folder string, graphs []string, err error) 
 }
 
 // findFolder returns the named folder if it holds a graph, or else the only one below it that does.
+// Paddle Lite's files count only if there is no other model, since they are usually copies of one.
 func findFolder(n name, listed fileNames) (string, error) {
 	named, place := "", "the repository"
 	if n.path != "" {
 		named, place = n.path+"/", "the folder"
 	}
-	folders, exists := map[string]bool{}, n.path == ""
+	folders, lite, exists := map[string]bool{}, map[string]bool{}, n.path == ""
 	for name := range listed {
 		rest, ok := strings.CutPrefix(name, named)
 		exists = exists || ok
 		if ok && !isHidden(rest) && !isHidden(path.Base(rest)) && format.IsGraph(listed, name) {
 			folder, _ := path.Split(name)
-			folders[folder] = true
+			if strings.EqualFold(path.Ext(name), format.LiteExtension) {
+				lite[folder] = true
+			} else {
+				folders[folder] = true
+			}
 		}
+	}
+	if len(folders) == 0 {
+		folders = lite
 	}
 	sorted := slices.Sorted(maps.Keys(folders))
 	switch {

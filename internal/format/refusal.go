@@ -8,8 +8,11 @@ import (
 	"strings"
 )
 
+// LiteExtension is that of Paddle Lite's files.
+const LiteExtension = ".nb"
+
 // WantedGraphs names the graph files for a message.
-const WantedGraphs = "Paddle graph (inference.json, *.pdmodel or __model__) or ONNX model (*.onnx)"
+const WantedGraphs = "Paddle graph (inference.json, *.pdmodel or __model__) or ONNX model (*.onnx) or Paddle Lite model (*.nb)"
 
 // notWeights has the extensions of files that cannot be one parameter of a model.
 var notWeights = strings.Fields(`.md .json .py .ipynb .pdf .csv .txt .png .jpg .jpeg .gif .webp .mp4 .wav .zip .tar .gz .tgz
@@ -23,8 +26,6 @@ func MayBeParameter(name string) bool {
 const supplyInstead = "inference.json or *.pdmodel, with its *.pdiparams"
 
 var (
-	errLite = errors.New("a Paddle-Lite .nb model is not supported: supply the Paddle model " +
-		"that paddle_lite_opt made it from (" + supplyInstead + ")")
 	// ErrCheckpoint is the fault of a file that training wrote.
 	ErrCheckpoint = errors.New("a .pdparams training checkpoint holds no graph: export the model " +
 		"with paddle.jit.save and supply the result (" + supplyInstead + ")")
@@ -34,14 +35,12 @@ var (
 		`run "git lfs pull", or download the file itself`)
 	errEmptyFile = errors.New("the file is empty")
 	errNotGraph  = errors.New("not a Paddle graph or an ONNX model: want a ProgramDesc (*.pdmodel, __model__), " +
-		"PIR JSON (inference.json) or a ModelProto (*.onnx)")
+		"PIR JSON (inference.json), a ModelProto (*.onnx) or a Paddle Lite model (*.nb)")
 )
 
 // refusalByName returns the error for a kind of file that is often mistaken for a model, or nil.
 func refusalByName(name string) error {
 	switch strings.ToLower(path.Ext(name)) {
-	case ".nb":
-		return errLite
 	case ".pdparams":
 		return ErrCheckpoint
 	case ".pdiparams":

@@ -18,6 +18,7 @@ const (
 	Legacy Format = "legacy" // a ProgramDesc protobuf
 	PIR    Format = "pir"    // Paddle 3's JSON
 	ONNX   Format = "onnx"
+	Lite   Format = "lite" // Paddle Lite's .nb
 )
 
 // Graph is a whole model. The arguments of Main are its inputs and the results its outputs.

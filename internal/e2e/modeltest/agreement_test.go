@@ -80,8 +80,7 @@ func TestEveryModelIsASubject(t *testing.T) {
 	require.NoError(t, err)
 	for _, folder := range folders {
 		if !slices.ContainsFunc(subjects, func(s subject) bool { return s.name == folder.Name() }) {
-			_, err := thole.Load(testenv.Shared(t, "models", folder.Name()))
-			assert.ErrorContains(t, err, "Paddle-Lite", folder.Name())
+			assert.Equal(t, publishedLite, folder.Name())
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package paddle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,10 +15,11 @@ const emptyVariable = "@EMPTY@"
 
 // legacyReader converts a ProgramDesc.
 type legacyReader struct {
-	protoDecoder
 	boundary
-	limits limit.Limits
-	desc   programDesc
+	limits     limit.Limits
+	opVersions map[string]int
+	// eachOp calls visit on a block's operators in turn, until it fails.
+	eachOp func(block int64, visit func(*opDesc) error) error
 	// vars has each block's declarations, and used marks the blocks that have been converted.
 	vars [][]varDesc
 	used []bool
@@ -34,18 +36,25 @@ type legacyScope struct {
 }
 
 func readLegacy(data []byte, limits limit.Limits) (program, error) {
-	r := &legacyReader{limits: limits, parameters: map[string]*graph.Value{}}
-	r.Subject = "ProgramDesc"
-	r.desc = r.programDesc(data, limits)
-	if err := r.checkSize(); err != nil {
+	d := new(protoDecoder)
+	d.Subject = "ProgramDesc"
+	desc := d.programDesc(data, limits)
+	if err := d.checkSize(desc, limits); err != nil {
 		return program{}, err
 	}
-	for _, block := range r.desc.blocks {
-		r.vars = append(r.vars, r.blockVars(block))
+	r := &legacyReader{limits: limits, opVersions: desc.opVersions}
+	r.eachOp = func(block int64, visit func(*opDesc) error) error { return d.eachOp(desc.blocks[block], visit) }
+	for _, block := range desc.blocks {
+		r.vars = append(r.vars, d.blockVars(block))
 	}
-	if r.Err != nil {
-		return program{}, r.Err
+	if d.Err != nil {
+		return program{}, d.Err
 	}
+	return r.convert()
+}
+
+func (r *legacyReader) convert() (program, error) {
+	r.parameters = map[string]*graph.Value{}
 	r.used = make([]bool, len(r.vars))
 	r.main = &legacyScope{scope: newScope(), variables: map[string]*variable{}}
 	r.declareParameters()
@@ -57,19 +66,19 @@ func readLegacy(data []byte, limits limit.Limits) (program, error) {
 }
 
 // checkSize counts operators and variables, which take far more room decoded than in the file.
-func (r *legacyReader) checkSize() error {
+func (d *protoDecoder) checkSize(desc programDesc, limits limit.Limits) error {
 	const variablesEach = 8
 	operators, variables := 0, 0
-	for _, block := range r.desc.blocks {
-		for f := range r.Fields(block) {
+	for _, block := range desc.blocks {
+		for f := range d.Fields(block) {
 			switch f.Number {
 			case 3:
 				variables++
 			case 4:
 				operators++
 			}
-			if operators > r.limits.Operators || variables/variablesEach > r.limits.Operators {
-				return fmt.Errorf("%w, or %d variables for each", tooManyOperators(r.limits), variablesEach)
+			if operators > limits.Operators || variables/variablesEach > limits.Operators {
+				return fmt.Errorf("%w, or %d variables for each", tooManyOperators(limits), variablesEach)
 			}
 		}
 	}
@@ -119,7 +128,7 @@ func (r *legacyReader) convertBlock(index int64, s *legacyScope) error {
 			s.declare(desc.declared)
 		}
 	}
-	return r.eachOp(r.desc.blocks[index], func(op *opDesc) error { return r.convertOp(op, s) })
+	return r.eachOp(index, func(op *opDesc) error { return r.convertOp(op, s) })
 }
 
 // convertNested converts a block of op into inner, which is a branch or a loop of s.
@@ -128,6 +137,9 @@ func (r *legacyReader) convertNested(index int64, s *legacyScope, inner *scope) 
 }
 
 func (r *legacyReader) convertOp(op *opDesc, s *legacyScope) error {
+	if op.isAlias {
+		return s.convertAlias(op)
+	}
 	switch op.name {
 	case "":
 		return errors.New("an operator has no type")
@@ -167,7 +179,7 @@ func (r *legacyReader) convertOp(op *opDesc, s *legacyScope) error {
 
 func (r *legacyReader) newNode(op *opDesc) *graph.Node {
 	return &graph.Node{
-		Type: op.name, Source: op.name, Version: r.desc.opVersions[op.name],
+		Type: op.name, Source: cmp.Or(op.source, op.name), Version: r.opVersions[op.name],
 		Inputs: graph.Slots{}, Outputs: graph.Slots{}, Attrs: op.attrs,
 	}
 }

@@ -54,6 +54,9 @@ type opDesc struct {
 	attrs           graph.Attrs
 	// blocks has the indices of the blocks that the attributes name.
 	blocks []int64
+	// source and isAlias are set only for an [Op].
+	source  string
+	isAlias bool
 }
 
 type slotDesc struct {

@@ -99,7 +99,10 @@ func (s *scope) entryValue(v *variable) *graph.Value {
 
 // write gives the variable a new value and returns it.
 func (s *scope) write(v *variable) *graph.Value {
-	value := v.newValue()
+	return s.set(v, v.newValue())
+}
+
+func (s *scope) set(v *variable, value *graph.Value) *graph.Value {
 	if v.owner == s {
 		v.value = value
 		return value

@@ -26,11 +26,10 @@ func eachShared(t *testing.T, folder string, test func(t *testing.T, path string
 
 func TestRealModelsRead(t *testing.T) {
 	eachShared(t, "models", func(t *testing.T, path string) {
-		g, err := format.FromOS(path).Read()
 		if lite, _ := filepath.Glob(filepath.Join(path, "*.nb")); len(lite) > 0 {
-			require.ErrorContains(t, err, "paddle_lite_opt")
 			return
 		}
+		g, err := format.FromOS(path).Read()
 		require.NoError(t, err)
 		parameters := requireWellFormed(t, g)
 		require.NotEmpty(t, parameters)

@@ -135,7 +135,6 @@ func TestMissingFiles(t *testing.T) {
 
 func TestFilesThatAreRefused(t *testing.T) {
 	for _, test := range []struct{ name, content, cause string }{
-		{"model.nb", "\x02\x00v2.10", "paddle_lite_opt"},
 		{"best.pdparams", "\x80\x04", "paddle.jit.save"},
 		{"inference.pdiparams", "\x00\x00", "holds only weights"},
 		{"inference.pdmodel", "", "the file is empty"},
