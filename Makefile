@@ -2,6 +2,8 @@
 
 GO ?= go
 PYTHON ?= python3
+# Paddle Lite's wheels need this one.
+PYTHON37 ?= python3.7
 # Python environments are made here when a target first needs them.
 VENVS ?= build/venv
 GOLANGCI_LINT_VERSION := v2.15.0
@@ -20,7 +22,7 @@ export THOLE_PADDLE3 := $(abspath $(PADDLE3))
 REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_REQUIRE_TESTDATA=1)
 
 .PHONY: test test-models lint api test-c fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
-.PHONY: onnx-check onnx-differential
+.PHONY: onnx-check onnx-differential lite-check lite-fixtures
 .PHONY: cross cross-nopdf dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
@@ -93,6 +95,17 @@ onnx-check: $(VENVS)/onnx/installed
 onnx-differential: $(VENVS)/paddle3/installed
 	$(GO) build -o build/bin/ ./cmd/thole
 	$(PADDLE3) -m scripts.onnx_check.differential --count $(COUNT) --seed $(SEED) build/bin/thole $(ARGS)
+
+# Converts real models to .nb files, and compares `thole run` on those with Paddle. ARGS=--help lists the options.
+lite-check: $(VENVS)/paddle3/installed $(VENVS)/lite/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(PADDLE3) -m scripts.lite.check build/bin/thole $(VENVS)/lite/bin/python $(ARGS)
+
+# Makes the tests' tiny .nb files again.
+lite-fixtures: $(VENVS)/paddle2/installed $(VENVS)/lite/installed $(VENVS)/lite27/installed
+	$(PADDLE2) -m scripts.lite.fixtures $(VENVS)/lite/bin/python $(VENVS)/lite27/bin/python
+
+$(VENVS)/lite/installed $(VENVS)/lite27/installed: PYTHON = $(PYTHON37)
 
 # Records all that the tests compare with, from Paddle itself.
 fixtures: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed

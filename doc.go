@@ -1,4 +1,4 @@
-// Package thole runs PaddlePaddle and ONNX models on the CPU, as they were exported.
+// Package thole runs PaddlePaddle, Paddle Lite and ONNX models on the CPU, as they were exported.
 //
 // [Load] reads a model once. The [Model] then serves any number of goroutines, on inputs of any
 // size that its operators accept:

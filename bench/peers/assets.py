@@ -19,6 +19,8 @@ from scripts.models.shared import ROOT, SHARED, Feeds, model_files
 
 FeedFiles = list[dict[str, str]]
 
+LITE_PYTHON = ROOT / "build/venv/lite/bin/python"
+
 
 class PreparationError(Exception):
     """A model could not be fetched, exported, converted or run."""
@@ -89,6 +91,16 @@ class Assets:
         folder = self.cached(f"converted/{source}", lambda out: self.convert(is_legacy(model), "onnx", model, out, []))
         return folder / "model.onnx"
 
+    def lite(self, source: str, model: Path) -> Path:
+        """Returns a legacy model as Paddle Lite optimises it for ARM."""
+
+        def make(out: Path) -> None:
+            if not LITE_PYTHON.exists():
+                raise PreparationError("Paddle Lite is not installed: run make build/venv/lite/installed")
+            run_module(str(LITE_PYTHON), "scripts.lite.convert", model, out / "model.nb", "arm")
+
+        return self.cached(f"lite/{source}", make) / "model.nb"
+
     def fixed(self, key: str, file: Path, feeds: FeedFiles) -> Path:
         def make(out: Path) -> None:
             fix_shapes(shutil.copyfile(file, out / "model.onnx"), common_shapes([load(files) for files in feeds]))
@@ -136,10 +148,14 @@ class Assets:
         self.python(legacy, "bench.peers.convert", step, model, out, json.dumps(feeds))
 
     def python(self, legacy: bool, module: str, *args: object) -> None:
-        command = [self.paddle2 if legacy else sys.executable, "-m", module, *map(str, args)]
-        result = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
-        if result.returncode:
-            raise PreparationError(f"{module} {args[0]}: {last_error(result.stdout)}")
+        run_module(self.paddle2 if legacy else sys.executable, module, *args)
+
+
+def run_module(python: str, module: str, *args: object) -> None:
+    command = [python, "-m", module, *map(str, args)]
+    result = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    if result.returncode:
+        raise PreparationError(f"{module} {args[0]}: {last_error(result.stdout)}")
 
 
 def is_legacy(model: Path) -> bool:

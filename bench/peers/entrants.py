@@ -56,6 +56,9 @@ def model_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
     if case.target is suite.CONVERTED:
         as_onnx = replace(job, model=str(assets.converted(case.source, model)))
         return [replace(thole, jobs=[as_onnx]), replace(thole, name="Paddle form")]
+    if case.target is suite.LITE:
+        as_lite = replace(job, model=str(assets.lite(case.source, model)))
+        return [replace(thole, jobs=[as_lite]), replace(thole, name="Paddle form")]
     if case.target is suite.FORMATS:
         twin = replace(case, source=case.source.replace("pir/", "legacy/"), target=suite.MOBILE)
         return [thole, replace(model_entrants(twin, job, assets)[0], name="legacy")]

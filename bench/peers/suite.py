@@ -42,6 +42,7 @@ OCR_MEMORY = Target("Peak memory of OCR, against 300 MB", least=1)
 V6 = Target("PP-OCRv6 tiny and small", least=1.2, mean=1.5)
 MINILM = Target("all-MiniLM-L6-v2", least=1.1)
 CONVERTED = Target("ONNX from paddle2onnx, against the Paddle form", least=1 / 1.05)
+LITE = Target("Paddle Lite's .nb, against the Paddle form", least=1 / 1.05)
 V6_OCR = Target("PP-OCRv6 from file to text, against faster-paddle and RapidOCR", least=1.5)
 V6_ERRORS = Target("Its character errors", least=1)
 V6_MEMORY = Target("Its peak memory", least=1)
@@ -145,6 +146,11 @@ CONVERSIONS = [
     for case in MODELS
     if case.title in ("PP-OCRv3 det", "PP-OCRv4 rec", "PP-OCRv5 mobile det", "PP-OCRv5 mobile rec")
 ]
+LITE_FILES = [
+    replace(case, title=f"Paddle Lite: {case.title}", target=LITE)
+    for case in MODELS
+    if case.title in ("PP-OCRv3 det", "PP-OCRv4 det", "PP-OCRv4 rec")
+]
 V6_KINDS = (("prose", "prose"), ("forms", "receipts and tables"))
 V6_PIPELINES = [
     *(Case(f"file to text: {size}, {pages}", (), V6_OCR, size, kind) for size in SIZES for kind, pages in V6_KINDS),
@@ -159,6 +165,7 @@ V6_PIPELINES = [
 CASES = [
     *PUBLISHED,
     *CONVERSIONS,
+    *LITE_FILES,
     *V6_PIPELINES,
     *MODELS,
     replace(REC, title="stream: en_number rec", shape=(1, 3, 32, -1), target=STREAM, mode=Mode.STREAM),

@@ -58,7 +58,7 @@ def convolutions(x: Tensor) -> list[Tensor]:
         *(act(conv(x * 3)) for act in activations()),
         *(act(transposed()) for act in activations()[:3]),
         functional.relu(static.nn.batch_norm(conv(x, 3, 4), is_test=True)),
-        functional.relu(conv(x, 3)) * 2 + 1,
+        functional.relu(conv(x, 3)) * 2,
         paddle.scale(conv(x), 2, 1),
         functional.relu6(paddle.scale(conv(x), 9, 1)),
     ]
@@ -66,7 +66,12 @@ def convolutions(x: Tensor) -> list[Tensor]:
 
 def residuals(x: Tensor) -> list[Tensor]:
     y = conv(x, 3)
-    return [y + conv(x), functional.relu(y + conv(x)), y + functional.relu(conv(x)), functional.relu(y + functional.hardswish(conv(x)))]
+    return [
+        y + conv(x),
+        functional.relu(y + conv(x)),
+        y + functional.relu(conv(x)),
+        functional.relu(y + functional.hardswish(conv(x))),
+    ]
 
 
 def products(x: Tensor) -> list[Tensor]:
@@ -113,9 +118,13 @@ def control(x: Tensor) -> list[Tensor]:
 
 def quantized(x: Tensor) -> list[Tensor]:
     """Is as quantisation-aware training leaves a model."""
+    rng = np.random.default_rng(0)
+
+    def constant(values: np.ndarray) -> Tensor:
+        return static.create_parameter(values.shape, "float32", default_initializer=nn.initializer.Assign(values))
 
     def rounded(x: Tensor, most: float) -> Tensor:
-        scale = static.create_parameter([1], "float32", default_initializer=nn.initializer.Constant(most))
+        scale = constant(np.array([most], np.float32))
         block = static.default_main_program().current_block()
         out = block.create_var(name=paddle.utils.unique_name.generate("rounded"), dtype="float32")
         kind = "fake_quantize_dequantize_moving_average_abs_max"
@@ -125,9 +134,11 @@ def quantized(x: Tensor) -> list[Tensor]:
 
     def levels(axis: int, *shape: int) -> Tensor:
         block = static.default_main_program().current_block()
-        out, scale = (block.create_var(name=paddle.utils.unique_name.generate("levels"), dtype="float32") for _ in range(2))
+        out = block.create_var(name=paddle.utils.unique_name.generate("levels"), dtype="float32")
+        values = rng.uniform(-0.8, 0.8, shape).astype(np.float32)
+        scale = constant(np.abs(values).max(tuple(i for i in range(len(shape)) if i != axis)))
         kind = "fake_channel_wise_quantize_dequantize_abs_max"
-        inputs, outputs = {"X": weight(*shape)}, {"Out": out, "OutScale": scale}
+        inputs, outputs = {"X": constant(values)}, {"Out": out, "OutScale": scale}
         block.append_op(type=kind, inputs=inputs, outputs=outputs, attrs={"quant_axis": axis, "bit_length": 8})
         return out
 
@@ -146,8 +157,6 @@ def restore_defaults(graph: Path) -> None:
     program = static.deserialize_program(graph.read_bytes())
     for op in (op for block in program.blocks for op in block.ops):
         op.desc.remove_attr("op_callstack")
-        if op.type == "mul" and op.input("Y")[0].startswith("levels") or op.type == "conv2d" and op.input("Filter")[0].startswith("levels"):
-            op.desc._set_attr("out_threshold", 12.0)
         for name, value in {"relu6": {"threshold": 6.0}, "swish": {"beta": 1.0}}.get(op.type, {}).items():
             op.desc._set_attr(name, value)
     graph.write_bytes(program.desc.serialize_to_string())

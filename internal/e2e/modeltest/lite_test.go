@@ -92,6 +92,15 @@ func TestRealLiteFilesAgreeWithPaddle(t *testing.T) {
 	}
 }
 
+func TestLiteFileFusesAsItsSource(t *testing.T) {
+	inputs := map[string]*tensor.Tensor{"x": symmetric.batch(32, 100, branch)(t)}
+	source, err := load(t, classifier).Profile(t.Context(), inputs)
+	require.NoError(t, err)
+	lite, err := loadLite(t, testenv.Shared(t, "lite", "cls_arm_fp16.nb")).Profile(t.Context(), inputs)
+	require.NoError(t, err)
+	assert.LessOrEqual(t, len(lite), len(source))
+}
+
 func inputsOf(t *testing.T, name string) (inputs []*tensor.Tensor) {
 	makers := subjects[slices.IndexFunc(subjects, func(s subject) bool { return s.name == name })].inputs
 	if testing.Short() {

@@ -50,6 +50,7 @@ func lower(desc programDesc, parameters map[string]graph.Value, limits limit.Lim
 	for i, name := range g.OutputNames {
 		g.OutputNames[i] = addedSuffix.ReplaceAllString(name, "")
 	}
+	g.Main.Walk(restoreRank)
 	g.Operators = operators
 	return g, nil
 }
@@ -73,7 +74,7 @@ func (l *lowering) lowerOp(op paddle.Op) {
 	alias, _ := kernelOf(op)
 	c := &chain{lowering: l, op: op, steps: []paddle.Op{op}, output: "Out"}
 	c.unfuse(alias)
-	if alias == "int8_out" {
+	if alias == "int8_out" || alias == "int8out" {
 		c.roundOutput()
 	}
 	c.dropLeftovers()

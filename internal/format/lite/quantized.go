@@ -49,8 +49,12 @@ func (l *lowering) dequantizeWeights(desc programDesc) {
 				if !isQuantized(l.parameters[name]) {
 					continue
 				}
-				if steps := stepsOf(op, name+"_quant_scale", slot+"0_scale", name+"_scale", "weight_scale"); len(steps) > 0 {
-					l.dequantize(l.parameters[name], steps, channelAxis(op, l.parameters[name]))
+				weight := l.parameters[name]
+				if steps := stepsOf(op, name+"_quant_scale"); len(steps) > 0 {
+					l.dequantize(weight, steps, channelAxis(op.Type, len(weight.Shape), false)) // It heeds no transposition.
+				} else if steps := stepsOf(op, slot+"0_scale", name+"_scale", "weight_scale"); len(steps) > 0 {
+					transposed := op.Attrs["transpose_Y"] == true || op.Attrs["trans_y"] == true
+					l.dequantize(weight, steps, channelAxis(op.Type, len(weight.Shape), transposed))
 				}
 			}
 		}
@@ -58,16 +62,16 @@ func (l *lowering) dequantizeWeights(desc programDesc) {
 }
 
 // channelAxis returns the axis of a weight along which the operator's results lie.
-func channelAxis(op paddle.Op, weight graph.Value) int {
+func channelAxis(kind string, rank int, transposed bool) int {
 	switch {
-	case len(weight.Shape) < 2, op.Type == "conv2d", op.Type == "depthwise_conv2d":
+	case rank < 2, kind == "conv2d", kind == "depthwise_conv2d":
 		return 0
-	case op.Attrs["transpose_Y"] == true, op.Attrs["trans_y"] == true:
-		return len(weight.Shape) - 2
-	case strings.HasSuffix(op.Type, "conv2d_transpose"):
+	case transposed:
+		return rank - 2
+	case strings.HasSuffix(kind, "conv2d_transpose"):
 		return 1
 	}
-	return len(weight.Shape) - 1
+	return rank - 1
 }
 
 // dequantize moves a weight's levels to a new name, and computes the old one from them.
