@@ -22,7 +22,6 @@ COUNT = 8  # of each kind
 A4 = (2480, 3508)  # at 300 dots an inch
 POINT = 300 / 72
 
-Font = ImageFont.FreeTypeFont
 Token = Callable[[Random], str]
 
 
@@ -31,12 +30,19 @@ def blank(random: Random, size: tuple[int, int]) -> Sheet:
     return Sheet(Image.new("RGB", size, paper), ink)
 
 
-def latin(random: Random, size: float) -> Font:
+def latin(random: Random, size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(random.choice(LATIN_FONTS), round(size))
 
 
 def paragraph(
-    random: Random, sheet: Sheet, font: Font, x: float, y: float, width: float, rows: int, token: Token = words.prose
+    random: Random,
+    sheet: Sheet,
+    font: ImageFont.FreeTypeFont,
+    x: float,
+    y: float,
+    width: float,
+    rows: int,
+    token: Token = words.prose,
 ) -> float:
     """Writes full lines and a shorter last one, and returns the height below them."""
     for row in range(rows):
@@ -92,7 +98,7 @@ def lone_signs(random: Random, _: int) -> Sheet:
     return alone(random, random.choice("234578AEKR"), font, random.choice([0.15, 0.3, 1]))
 
 
-def alone(random: Random, text: str, font: Font, margin: float) -> Sheet:
+def alone(random: Random, text: str, font: ImageFont.FreeTypeFont, margin: float) -> Sheet:
     left, top, right, bottom = font.getbbox(text)
     room = margin * font.size
     sheet = blank(random, (round(right - left + 2 * room), round(bottom - top + 2 * room)))
@@ -121,7 +127,7 @@ def turned_lines(random: Random, _: int) -> Sheet:
     for row in range(8):
         paragraph(random, sheet, font, 60, 50 + 62 * row, random.uniform(400, 780), 1)
     for line in random.sample(sheet.lines, 2):
-        (left, top), _, (right, bottom), _ = line["box"]
+        (left, top), (right, bottom) = line["box"][::2]
         box = (round(left) - 4, round(top) - 4, round(right) + 4, round(bottom) + 4)
         sheet.page.paste(sheet.page.crop(box).rotate(180), box)
     return sheet
