@@ -84,6 +84,9 @@ func TestWhatANameChooses(t *testing.T) {
 	const variants = "vocab.txt config.json onnx/model.onnx onnx/model_int8.onnx onnx/model_q4.onnx onnx/model_q4.onnx_data"
 	const pair = "labels.txt det/a.pdmodel det/a.pdiparams det/b.pdmodel det/b.pdiparams det/deploy.yaml rec/v1/net.onnx"
 	for _, test := range []struct{ path, files, want string }{
+		{"", "dict.txt lite/rec.nb", "dict.txt lite/rec.nb"},
+		{"", "model.onnx model.nb", "model.onnx"},
+		{"", "lite/model.nb onnx/model.onnx", "onnx/model.onnx"},
 		{"", "inference.json inference.onnx inference.yml", "inference.onnx inference.yml"},
 		{"", "inference.json inference.pdiparams inference.onnx", "inference.json inference.pdiparams"},
 		{"", "net.onnx old/net.onnx", "net.onnx"},

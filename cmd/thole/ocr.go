@@ -36,7 +36,7 @@ func ocrCommand() *cobra.Command {
 models that --size and --lang choose. Without those two, a lone --det or --rec in Paddle's form, or
 a --dict, is completed with PP-OCRv5 mobile. Flags override the inference.yml beside a model.
 
-MODEL is a folder, an ONNX file or an hf: name. PATH is a picture, a PDF, a folder, or - for paths
+MODEL is a folder, an ONNX or .nb file, or an hf: name. PATH is a picture, a PDF, a folder, or - for paths
 on standard input.`,
 		Example: "  thole ocr photo.jpg\n  thole ocr --size tiny receipts\n  thole ocr --lang korean sign.jpg\n" +
 			"  thole ocr --det det.onnx --rec rec.onnx -o pages.jsonl scans",

@@ -12,7 +12,7 @@ import (
 const LiteExtension = ".nb"
 
 // WantedGraphs names the graph files for a message.
-const WantedGraphs = "Paddle graph (inference.json, *.pdmodel or __model__) or ONNX model (*.onnx) or Paddle Lite model (*.nb)"
+const WantedGraphs = "Paddle graph (inference.json, *.pdmodel or __model__), ONNX model (*.onnx) or Paddle Lite model (*.nb)"
 
 // notWeights has the extensions of files that cannot be one parameter of a model.
 var notWeights = strings.Fields(`.md .json .py .ipynb .pdf .csv .txt .png .jpg .jpeg .gif .webp .mp4 .wav .zip .tar .gz .tgz

@@ -21,8 +21,6 @@ from scripts.models.shared import SHARED, Feeds, photos
 
 FLAVOURS = "arm x86 opencl arm_fp16 arm_int16"
 TOLERANCE = 1e-3
-# Rounding to int16 is the file's doing. It moves a weight by up to 2e-5 of the largest, and layers amplify that.
-INT16_TOLERANCE = 1e-2
 MODELS = {
     "ch_PP-OCRv3_det": ("x", (1, 3, 160, 160)),
     "ch_ppocr_mobile_v2.0_cls": ("x", (2, 3, 48, 192)),
@@ -52,9 +50,11 @@ def count_steps(thole: str, model: Path, inputs: list[str]) -> int:
 
 
 def difference(want: np.ndarray, got: np.ndarray) -> float:
-    """Returns the largest error, as a share of the largest magnitude."""
+    """Returns the largest error, as a share of the largest magnitude; or the share of labels that differ."""
     if want.shape != got.shape:
         return np.inf
+    if want.dtype.kind != "f":
+        return float(np.mean(want != got))
     return float(np.abs(want - got).max(initial=0) / np.abs(want).max(initial=1e-30))
 
 
@@ -78,7 +78,7 @@ def check(args: argparse.Namespace, source: Path, feeds: Feeds, work: Path) -> b
             passed = False
             continue
         error = np.max([difference(want, np.load(out / f"{i}.npy")) for i, want in enumerate(answers)])
-        agrees = bool(error <= (INT16_TOLERANCE if "int16" in flavour else TOLERANCE))
+        agrees = bool(error <= TOLERANCE)
         counts = f"{count_steps(args.thole, file, inputs)} steps for {steps}"
         print(f"{title}: {'agrees' if agrees else 'FAILED'}, error {error:.1e}, {counts}", flush=True)
         passed &= agrees

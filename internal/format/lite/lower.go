@@ -56,7 +56,7 @@ func lower(desc programDesc, parameters map[string]graph.Value, limits limit.Lim
 }
 
 // addedSuffix is what a variable's name gains from a cast, a copy or a second write.
-var addedSuffix = regexp.MustCompile(`(/(precision|target|layout)_trans|__Mangled_\d+)+$`)
+var addedSuffix = regexp.MustCompile(`(/(precision|target|layout)_trans\d*|__Mangled_\d+)+$`)
 
 // chain is one of the file's operators, becoming a run of Paddle's in which each reads the one before.
 type chain struct {

@@ -29,6 +29,11 @@ func restoreRank(node *graph.Node) {
 		rank = broadcastRank(x, y, 1)
 	case "matmul", "matmul_v2":
 		rank = broadcastRank(x, y, 2)
+	case "mul":
+		kept, _ := node.Attrs["x_num_col_dims"].(int64)
+		if dtype, rank = y.DType, int(min(kept, maxRank))+1; kept < 1 || len(y.Shape) != 2 {
+			rank = 0
+		}
 	case "transpose", "transpose2":
 		axes, _ := node.Attrs["axis"].([]int64)
 		rank = len(axes)
