@@ -128,7 +128,7 @@ func (r *Reader) loosen(ctx context.Context, w *workspace, v view, l *line) erro
 	}
 	box := grown(l.box, growth*float64(l.thickness()), v.bounds())
 	other, err := r.readTurned(ctx, w, v, box, l.turn)
-	if other.weakest > l.weakest && other.score >= l.score && other.signs() > 0 {
+	if other.weakest > l.weakest && other.score >= l.score && other.signs() >= max(l.signs(), 1) {
 		l.box, l.reading = box, other
 	}
 	return err
