@@ -62,7 +62,8 @@ func (d *Document) Page(ctx context.Context, index int) (image.Image, error) {
 }
 
 // WriteSearchable writes the PDF with invisible text added, but for that which it has already. pages has the
-// layout of each of its pages, best read with [ocr.Config.Words]. The copy of a locked PDF is not locked.
+// layout of each of its pages, best read with [ocr.Config.Words]. The copy of a locked PDF is not locked,
+// and a digital signature is not valid in it.
 func (d *Document) WriteSearchable(ctx context.Context, w io.Writer, pages []ocr.Layout) error {
 	return searchable.FromPDF(ctx, w, d.source, pages)
 }

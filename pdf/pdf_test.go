@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/picture/decode/tiff"
 	"github.com/tholepin/thole/internal/testing/pdftest"
 	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/ocr"
@@ -161,6 +162,29 @@ func TestABadPageSparesTheOthers(t *testing.T) {
 	for _, file := range [][]byte{nil, []byte("%PDF-1.4\nnothing"), whole[:len(whole)/2], pdftest.File()} {
 		_, err := tryOpen(t, file, pdf.Options{})
 		assert.ErrorIs(t, err, vision.ErrDamaged)
+	}
+}
+
+func TestABrokenFaxIsAnError(t *testing.T) {
+	writer := tiff.NewFaxWriter(240)
+	for y := range 160 {
+		writer.WriteRow(slices.Concat(bytes.Repeat([]byte{0xff}, y*37%200), make([]byte, 240)), 1)
+	}
+	sound := writer.Finish()
+	garbled := slices.Clone(sound)
+	clear(garbled[len(sound)/2:][:8])
+	for _, kind := range []string{"/ColorSpace/DeviceGray", "/ImageMask true"} {
+		fax := func(data []byte, rows int) pdftest.Page {
+			return pdftest.Page{
+				Width: 120, Height: 80, Content: "120 0 0 80 0 0 cm /Im Do", Image: data,
+				ImageKeys: fmt.Sprintf("%s/Width 240/Height %d/BitsPerComponent 1/Filter/CCITTFaxDecode/DecodeParms<</Columns 240 /K -1>>", kind, rows),
+			}
+		}
+		pages := []pdftest.Page{fax(sound, 160), fax(sound, 200), fax(sound[:len(sound)-3], 160), fax(sound[:len(sound)/2], 160), fax(garbled, 160)}
+		for i, want := range []error{nil, nil, nil, vision.ErrDamaged, vision.ErrDamaged} {
+			_, err := open(t, pdftest.File(pages[i]), pdf.Options{}).Page(t.Context(), 0)
+			assert.ErrorIs(t, err, want, "%s %d", kind, i)
+		}
 	}
 }
 

@@ -23,8 +23,8 @@ var (
 	ErrTooLarge = decode.ErrTooLarge
 )
 
-// Decode reads a JPEG, PNG, WebP, BMP or GIF file, or the first page of a TIFF, as the commands do. The
-// picture is upright and opaque, and the pipelines take it without a copy. One of more than maxPixels
+// Decode reads a JPEG, PNG, WebP, BMP, GIF or PNM file, or the first page of a TIFF, as the commands do.
+// The picture is upright and opaque, and the pipelines take it without a copy. One of more than maxPixels
 // is refused from its header; 0 means [DefaultMaxPixels].
 func Decode(data []byte, maxPixels int) (image.Image, error) {
 	for page, err := range DecodePages(data, maxPixels) {

@@ -48,6 +48,7 @@ func (f *documentFlags) addTo(task batch.Task, images *imageFlags) batch.Task {
 	})
 	add(f.pdf, ".pdf", func(ctx context.Context, w io.Writer, source *batch.Source, pages []ocr.Layout) error {
 		if source.PDF != nil {
+			source.Notices = append(source.Notices, source.PDF.CopyLosses()...)
 			return searchable.FromPDF(ctx, w, source.PDF, pages)
 		}
 		return searchable.FromPictures(ctx, w, source.Data, pages, images.pdf.dpi, images.maxPixels)

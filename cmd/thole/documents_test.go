@@ -3,8 +3,11 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -68,7 +71,10 @@ func TestOCRReadsAndResumesPDFs(t *testing.T) {
 	assert.Equal(t, exitFailure, first.status)
 	assert.Contains(t, first.stderr, "locked.pdf: the PDF is locked")
 	assert.Contains(t, invokeIn(t.Context(), append(args, "--dpi", "50")...).stderr, "--dpi was unset")
-	recognized(t, append(args, "--password-file", password)...)
+	second := invokeIn(t.Context(), append(args, "--password-file", password)...)
+	assert.Zero(t, second.status)
+	assert.Contains(t, second.stderr, "locked.pdf: the PDF is encrypted, but its copy has no password")
+	assert.NotContains(t, first.stderr, "book.PDF")
 	assert.Equal(t, 4, strings.Count(string(savedIn(t, out, "records")), `"text":"31415"`))
 	for pattern, pages := range map[string]int{"book-*.pdf": 3, "locked-*.pdf": 1} {
 		text := pdftest.Tool(t, savedIn(t, out, pattern), "pdftotext", "-raw", "FILE", "-")
@@ -79,4 +85,34 @@ func TestOCRReadsAndResumesPDFs(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(recognized(t, "classify", "../../examples/digits/model", "--json", path), `"page"`))
 	assert.Contains(t, invokeIn(t.Context(), toyOCRArgs(path, "--max-pixels", "99")...).stderr, "over the limit of 99 pixels")
 	fail(t, exitFailure, "also an input", toyOCRArgs(in, "-o", path, "--force")...)
+}
+
+func TestWhatAPDFLosesIsSaid(t *testing.T) {
+	pdftest.NeedEngine(t)
+	typeset := pdftest.Page{Width: 40, Height: 40, Content: "BT /F 9 Tf 5 5 Td (1) Tj ET"}
+	sound := string(pdftest.File(typeset))
+	withField := func(field string) string { // The file's table is then rebuilt.
+		return strings.Replace(sound, "/Fields[]", "/Fields[<</FT/Sig/T(a)"+field+">>]", 1)
+	}
+	said := func(file string) string {
+		path := filepath.Join(t.TempDir(), "a.pdf")
+		require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
+		printed := invokeIn(t.Context(), toyOCRArgs(path, "--pdf", t.TempDir())...)
+		assert.Zero(t, printed.status)
+		return printed.stderr
+	}
+	assert.NotContains(t, said(sound), "a.pdf")
+	assert.Contains(t, said(withField("/V<</Contents<3082>>>")), "signature is not valid")
+	assert.NotContains(t, said(withField("")), "signature")
+	assert.Contains(t, said(withField("")), "was rebuilt")
+	assert.Contains(t, said(strings.Replace(sound, "/Contents 4", "/Contents 9", 1)), "nothing to draw on 1 of")
+
+	if runtime.GOOS == "linux" {
+		r, w, err := os.Pipe()
+		require.NoError(t, err)
+		defer r.Close()
+		_, err = w.WriteString(sound + sound)
+		require.NoError(t, errors.Join(err, w.Close()))
+		assert.Contains(t, invokeIn(t.Context(), toyOCRArgs(fmt.Sprint("/dev/fd/", r.Fd()))...).stderr, "several PDFs")
+	}
 }

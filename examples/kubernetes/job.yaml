@@ -38,6 +38,9 @@ spec:
             - --output=/data/out/part-$(JOB_COMPLETION_INDEX).jsonl
             - --resume
             - /data/in
+          env:
+            - name: THOLE_CACHE # Or else every pod that meets a PDF compiles the engine.
+              value: /data/out/.cache
           resources:
             limits:
               cpu: "2" # Thole sizes its threads by this.

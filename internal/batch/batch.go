@@ -60,6 +60,7 @@ type Outcome struct {
 	Err  error
 
 	records []byte
+	notices []string
 	kept    span // where an earlier run wrote the records
 	skipped string
 }
@@ -128,15 +129,28 @@ func (j *Job) Run(ctx context.Context) (Summary, error) {
 			return summary, err
 		}
 		summary.count(outcome)
+		for _, notice := range outcome.notices {
+			j.notify(outcome.File + ": " + notice)
+		}
 		if err := j.Report(outcome, summary); err != nil {
 			return summary, err
 		}
 	}
 	summary.Strays, err = out.finish(ctx)
-	if err == nil && summary.Skipped > 0 && summary.Done+summary.Failed+summary.Kept+summary.Strays == 0 && !j.othersHavePictures() {
-		err = ErrNoPictures
+	if err != nil || summary.Done+summary.Failed+summary.Kept+summary.Strays > 0 || j.othersHavePictures() {
+		return summary, err
 	}
-	return summary, err
+	if summary.Skipped > 0 {
+		return summary, ErrNoPictures
+	}
+	j.notify("no picture was found: the folder or list is empty")
+	return summary, nil
+}
+
+func (j *Job) notify(message string) {
+	if j.Notify != nil {
+		j.Notify(message)
+	}
 }
 
 // othersHavePictures reports whether another shard has any, or may have.

@@ -75,11 +75,23 @@ func (w *walker) list() bool {
 			w.yield(input{err: fatalError{fmt.Errorf("standard input: %w", err)}})
 			return false
 		}
-		if strings.TrimSpace(line) != "" && !w.named(unpadded(line), w.job.Shard.has(line)) {
-			return false
+		for _, path := range pathsIn(line) {
+			if strings.TrimSpace(path) != "" && !w.named(unpadded(path), w.job.Shard.has(path)) {
+				return false
+			}
 		}
 	}
 	return true
+}
+
+// pathsIn takes a lone CR for the end of a line too, unless it is part of a file's name.
+func pathsIn(line string) []string {
+	if strings.Contains(line, "\r") {
+		if _, err := os.Lstat(line); err != nil {
+			return strings.Split(line, "\r")
+		}
+	}
+	return []string{line}
 }
 
 // unpadded drops the blanks that end a line, as after Windows' echo, unless they are part of a file's name.

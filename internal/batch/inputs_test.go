@@ -82,6 +82,16 @@ func TestList(t *testing.T) {
 	_, known := job.Count(t.Context())
 	assert.False(t, known)
 
+	job.Stdin = strings.NewReader("a b.png\r\rin/d.png\r\r\n")
+	records, _ = printed(t, job)
+	assert.Equal(t, []string{"in/d.png", "a b.png", "in/d.png"}, filesIn(t, records))
+
+	var notices []string
+	empty := newJob(List)
+	empty.Stdin, empty.Notify = strings.NewReader("\n"), func(message string) { notices = append(notices, message) }
+	printed(t, empty)
+	assert.Equal(t, []string{"no picture was found: the folder or list is empty"}, notices)
+
 	job.Stdin = strings.NewReader("a b.png\x00 c.txt\x00")
 	_, err := job.Run(t.Context())
 	assert.ErrorContains(t, err, "NUL")

@@ -54,8 +54,8 @@ func (j *Job) openJournal(ctx context.Context, record func() (recorded, error)) 
 	for _, folder := range j.Task.Folders {
 		atomicfile.Sweep(folder, out.tag())
 	}
-	if len(out.unchecked) > 0 && j.Notify != nil {
-		j.Notify(fmt.Sprintf("the release that began %s did not record %s: assuming no change since then",
+	if len(out.unchecked) > 0 {
+		j.notify(fmt.Sprintf("the release that began %s did not record %s: assuming no change since then",
 			j.Output, strings.Join(out.unchecked, " or ")))
 	}
 	return out, nil

@@ -57,6 +57,7 @@ type fileWork struct {
 	pages    []record.Page
 	text     [][]string
 	contents []any
+	notices  []string
 	saves    errgroup.Group
 }
 
@@ -82,6 +83,7 @@ func (p *processor) process(ctx context.Context, in input) (*Outcome, error) {
 		err = pathError.Err // The record names the file already.
 	}
 	outcome.records, outcome.Text, outcome.Err = record.Encode(in.path, file.pages, err), file.text, err
+	outcome.notices = file.notices
 	return outcome, nil
 }
 
@@ -117,11 +119,15 @@ func (p *processor) file(ctx context.Context, file *fileWork) error {
 	if err := cmp.Or(p.pages(ctx, file, source), source.fault); err != nil {
 		return err
 	}
+	if source.PDF != nil {
+		source.Notices = source.PDF.Doubts()
+	}
 	for _, document := range p.task.Documents {
 		if err := p.saveDocument(ctx, document, source, file.contents); err != nil {
 			return err
 		}
 	}
+	file.notices = source.Notices
 	return nil
 }
 

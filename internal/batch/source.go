@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
+	"sync"
 
 	"github.com/tholepin/thole/internal/document/pdfium"
 	"github.com/tholepin/thole/internal/picture/decode"
@@ -19,11 +21,16 @@ type Source struct {
 	PDF  *pdfium.Document
 	Data []byte
 
+	// Notices are told to the user, unless the file fails. A [Document] may add to them.
+	Notices []string
+
 	sheets []decode.Sheet
 	// fault is that of the page after the sheets.
 	fault error
 	file  io.Closer
 }
+
+var joinedPDFs = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%%EOF\s*%PDF-`) })
 
 // open reads a picture file whole, and a PDF only as its pages need, unless it comes from a pipe.
 func (p *processor) open(ctx context.Context, path string, info fs.FileInfo) (*Source, error) {
@@ -40,6 +47,9 @@ func (p *processor) open(ctx context.Context, path string, info fs.FileInfo) (*S
 			}
 		}
 		return s, nil
+	}
+	if !info.Mode().IsRegular() && joinedPDFs().Match(data) {
+		return nil, errors.New("several PDFs follow one another, and only one would be read: give them as files")
 	}
 	content, size := io.ReaderAt(bytes.NewReader(data)), int64(len(data))
 	if size < info.Size() {

@@ -51,6 +51,10 @@ type Document struct {
 	options Options
 	pages   int
 
+	repaired, encrypted, signed bool
+	// empty counts the times that a page had nothing to draw.
+	empty atomic.Int64
+
 	mu     sync.Mutex
 	idle   []*session
 	closed bool
@@ -76,6 +80,9 @@ func Open(ctx context.Context, file io.ReaderAt, size int64, options Options) (*
 		if d.pages = s.Call("FPDF_GetPageCount", s.document); d.pages <= 0 {
 			return damage("it has no pages")
 		}
+		d.repaired = s.Call("FPDF_DocumentHasValidCrossReferenceTable", s.document) == 0
+		d.encrypted = s.Call("FPDF_GetSecurityHandlerRevision", s.document) >= 0
+		d.signed = s.isSigned()
 		return nil
 	})
 	if err != nil {
@@ -89,6 +96,28 @@ func (d *Document) Len() int { return d.pages }
 
 // Size returns the bytes in the file.
 func (d *Document) Size() int64 { return d.size }
+
+// Doubts says what may have been lost from the pages that were read.
+func (d *Document) Doubts() (doubts []string) {
+	if d.repaired {
+		doubts = append(doubts, "the PDF's table of objects is damaged and was rebuilt, so parts of it may be missing")
+	}
+	if empty := d.empty.Load(); empty > 0 {
+		doubts = append(doubts, fmt.Sprintf("there is nothing to draw on %d of the PDF's pages: blank, or the contents are lost", empty))
+	}
+	return doubts
+}
+
+// CopyLosses says what [Document.Save] does not keep.
+func (d *Document) CopyLosses() (losses []string) {
+	if d.encrypted {
+		losses = append(losses, "the PDF is encrypted, but its copy has no password and no restrictions")
+	}
+	if d.signed {
+		losses = append(losses, "the PDF's digital signature is not valid in its copy")
+	}
+	return losses
+}
 
 // Close frees the document's memory. Calls in progress free theirs as they end.
 func (d *Document) Close() {

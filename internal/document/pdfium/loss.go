@@ -9,9 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
+	"sync"
 	"unicode"
 
 	"github.com/tholepin/thole/internal/picture/decode"
+	"github.com/tholepin/thole/internal/picture/decode/tiff"
 	"github.com/tholepin/thole/internal/picture/raster"
 )
 
@@ -22,11 +26,32 @@ func hasEnd(file io.ReaderAt, size int64) bool {
 	return bytes.Contains(tail, []byte("%%EOF")) || bytes.Contains(tail, []byte("trailer")) || bytes.Contains(tail, []byte("startxref"))
 }
 
+// isLarge reports whether a picture takes a quarter of its page.
+func (pic picture) isLarge() bool { return pic.toShown.Unit().Area() >= 0.25 }
+
+// group4 matches the parameters of plain CCITT Group 4, and captures its columns.
+var group4 = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`<<(?:\s*(?:/(K)\s*-\d+|/Columns\s+(\d+)|/Rows\s+\d+|/(?:BlackIs1|EndOfBlock)\s+\w+|/\w+\s+false))+\s*>>`)
+})
+
+// isBrokenFax reports whether a picture is Group 4 that is cut short or garbled, which loses all the rows below.
+func (p *page) isBrokenFax(pic picture) bool {
+	const spare = 4 // Some writers code a row or two too few.
+	if filter, only := p.lastFilter(pic.handle); !pic.isLarge() || filter != "CCITTFaxDecode" || !only {
+		return false
+	}
+	text := p.dictionaries(pic.handle)
+	found := group4().FindSubmatch(text)
+	if found == nil || found[1] == nil || string(found[2]) != strconv.Itoa(pic.width) || bytes.Count(text, []byte("/Width")) != 1 {
+		return false
+	}
+	return !tiff.Group4IsWhole(p.fetch("FPDFImageObj_GetImageDataRaw", pic.handle), pic.width, pic.height-spare)
+}
+
 // checkDrawable refuses a page that has lost its large picture, or has letters that PDFium's own fonts lack.
 func (p *page) checkDrawable(c contents, place string) error {
-	const large = 0.25 // of the page
 	for _, pic := range c.pictures {
-		if pic.toShown.Unit().Area() >= large && (p.Call("FPDFImageObj_GetImageDataRaw", pic.handle, 0, 0) == 0 || min(pic.width, pic.height) <= 0) {
+		if pic.isLarge() && (p.Call("FPDFImageObj_GetImageDataRaw", pic.handle, 0, 0) == 0 || min(pic.width, pic.height) <= 0) {
 			return damage("its picture is missing")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"slices"
 
 	"github.com/tholepin/thole/internal/picture/decode"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -63,6 +64,12 @@ func (d *Document) page(ctx context.Context, index, limit int, mayTake bool) (pi
 		if !(width*height <= float64(limit)) {
 			refusal = &SizeError{limit, index, width, height}
 			return nil
+		}
+		if slices.ContainsFunc(c.pictures, p.isBrokenFax) {
+			return damage("its fax coding is invalid or cut short")
+		}
+		if !c.more && len(c.pictures) == 0 {
+			d.empty.Add(1)
 		}
 		size := image.Pt(int(width), int(height))
 		if mayTake && s != nil && s.take(p, size, limit) {

@@ -53,6 +53,16 @@ func (s *session) open(size int64, password string) error {
 	return damage("it is malformed or cut short")
 }
 
+// isSigned passes over signature fields that are still empty.
+func (s *session) isSigned() bool {
+	for i := range s.Call("FPDF_GetSignatureCount", s.document) {
+		if s.Call("FPDFSignatureObj_GetContents", s.Call("FPDF_GetSignatureObject", s.document, i), 0, 0) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // formFiller returns what draws a form's fields. It is given no callbacks, and this PDFium has no JavaScript.
 func (s *session) formFiller() int {
 	if s.form == 0 {

@@ -21,6 +21,7 @@ import (
 )
 
 // pdfiumModule is the WebAssembly that go-pdfium embeds. It exports no way to the bytes, which must be metered.
+// With a version that keeps them elsewhere this is empty, and [Prepare] fails.
 //
 //go:linkname pdfiumModule github.com/klippa-app/go-pdfium/internal/pdfium_wasm.Module
 var pdfiumModule []byte
@@ -49,7 +50,7 @@ func Prepare(ctx context.Context) error {
 				shared.engine, err = load(module, cacheFolder())
 			}
 			if err != nil {
-				shared.err = fmt.Errorf("starting the PDF engine: %w", err)
+				shared.err = fmt.Errorf("starting the PDF engine, which needs the version of go-pdfium in Thole's go.mod: %w", err)
 			}
 		}()
 	})

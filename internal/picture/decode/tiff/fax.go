@@ -23,6 +23,18 @@ type fax struct {
 	rows, damaged, missing int
 }
 
+// Group4IsWhole reports whether T.6 data has so many sound rows, or fewer and then its end marker.
+func Group4IsWhole(data []byte, width, rows int) bool {
+	f := fax{data: data, width: width}
+	for ; rows > 0 && f.peek(endOfLineZeros+1) != 1; rows-- {
+		if f.above, f.row = f.row, f.above[:0]; !f.readByAbove() {
+			return false
+		}
+	}
+	f.position += endOfLineZeros + 1
+	return rows <= 0 || f.peek(endOfLineZeros+1) == 1
+}
+
 // readRow sets the bits of the next row's black pixels.
 func (f *fax) readRow(packed []byte) error {
 	f.above, f.row = f.row, f.above[:0]
