@@ -55,7 +55,7 @@ func (r *Reader) readFound(ctx context.Context, w *workspace, v view, mayTurn bo
 		// A weak reading cannot stand without a detected box.
 		lines = slices.DeleteFunc(whole, func(l *line) bool { return l.score < sureScore || len(l.characters) < 2 })
 	}
-	if err == nil && !known && slices.ContainsFunc(lines, (*line).sure) {
+	if err == nil && !known {
 		further, _, err = r.findTurn(ctx, w, v, lines)
 	}
 	return lines, further, err

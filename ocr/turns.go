@@ -10,8 +10,12 @@ import (
 
 // The turn of a page, and of a line, is found by how well the recogniser reads it each way.
 
-// probeCount is the most lines by which a page's turn is judged.
-const probeCount = 6
+const (
+	// probeCount is the most lines by which a page's turn is judged.
+	probeCount = 6
+	// wordAspect is the least elongation of a box with several signs.
+	wordAspect = 1.2
+)
 
 // findTurn returns the further turn by which a view's text lies, and whether its lines read well enough to tell.
 //
@@ -19,8 +23,7 @@ const probeCount = 6
 // upright and reads well costs nothing more.
 func (r *Reader) findTurn(ctx context.Context, w *workspace, v view, lines []*line) (found turn, known bool, err error) {
 	found = axisOf(lines)
-	probes := slices.DeleteFunc(longestFirst(lines), func(l *line) bool { return l.turn%2 != found || l.elongation() < columnAspect })
-	probes = probes[:min(len(probes), probeCount)]
+	probes := probesOf(lines, found)
 	if len(probes) == 0 {
 		return upright, false, nil
 	}
@@ -41,6 +44,23 @@ func (r *Reader) findTurn(ctx context.Context, w *workspace, v view, lines []*li
 		found = found.plus(-sideways)
 	}
 	return found, true, err
+}
+
+// probesOf returns the longest lines that run along an axis.
+func probesOf(lines []*line, axis turn) (probes []*line) {
+	for _, l := range longestFirst(lines) {
+		size := cropSize(l.box)
+		switch {
+		case len(probes) == probeCount || elongation(size) < wordAspect:
+			return probes
+		case size.Y > size.X != (axis == sideways):
+		case l.turn%2 == axis:
+			probes = append(probes, l)
+		case l.read && !l.sure(): // It is too short to be taken for a column, yet it is no sign either.
+			probes = append(probes, &line{box: l.box, reading: reading{turn: sideways}})
+		}
+	}
+	return probes
 }
 
 // axisOf returns sideways if most of the lines' length runs from top to bottom.
@@ -191,7 +211,7 @@ func (r *Reader) turnLine(ctx context.Context, w *workspace, v view, l *line) er
 			return err
 		}
 	}
-	if !r.findsTurns || l.scores(steadyScore) || l.elongation() < columnAspect {
+	if !r.findsTurns || l.scores(steadyScore) || l.elongation() < wordAspect {
 		return nil
 	}
 	other, err := r.readTurned(ctx, w, v, l.box, l.turn.plus(upsideDown))
