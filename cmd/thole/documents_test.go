@@ -36,6 +36,19 @@ func TestOCRSavesDocumentsOfAPicture(t *testing.T) {
 	assert.Equal(t, want, strings.Fields(string(pdftest.Tool(t, savedIn(t, out, "numbers-*.pdf"), "pdftotext", "-raw", "FILE", "-"))))
 }
 
+func TestTextMayLieBesideTheScans(t *testing.T) {
+	in := t.TempDir()
+	data, err := os.ReadFile(toyNumbers)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(in, "a.png"), data, 0o600))
+	for range 2 {
+		recognized(t, toyOCRArgs(in, "--text", in, "--hocr", in)...)
+		assert.Contains(t, string(savedIn(t, in, "*.txt")), "31415")
+	}
+	fail(t, exitFailure, "would become inputs", toyOCRArgs(in, "--text", in, "--pdf", in)...)
+	fail(t, exitFailure, "would become inputs", toyOCRArgs(in, "--text", in, "--draw", in)...)
+}
+
 func TestPDFFlagsAreChecked(t *testing.T) {
 	fail(t, exitUsage, "--dpi must be", toyOCRArgs(toyNumbers, "--dpi", "0")...)
 	fail(t, exitUsage, "--pdf cannot be empty", toyOCRArgs(toyNumbers, "--pdf", "")...)

@@ -1,6 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"image"
+	"image/color/palette"
+	"image/gif"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -102,5 +106,18 @@ func TestRunKeepsPermissionsAndLinks(t *testing.T) {
 			assert.Equal(t, mode, info.Mode())
 			assert.Positive(t, info.Size())
 		}
+	}
+}
+
+func TestAnAnimationGetsANotice(t *testing.T) {
+	frame := image.NewPaletted(image.Rect(0, 0, 8, 8), palette.Plan9)
+	for frames := 1; frames <= 2; frames++ {
+		var file bytes.Buffer
+		require.NoError(t, gif.EncodeAll(&file, &gif.GIF{Image: slices.Repeat([]*image.Paletted{frame}, frames), Delay: make([]int, frames)}))
+		path := filepath.Join(t.TempDir(), "a.gif")
+		require.NoError(t, os.WriteFile(path, file.Bytes(), 0o600))
+		printed := invokeIn(t.Context(), "classify", "../../examples/digits/model", path)
+		assert.Zero(t, printed.status)
+		assert.Equal(t, frames > 1, strings.Contains(printed.stderr, "only the first frame"))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/tholepin/thole/internal/base/atomicfile"
+	"github.com/tholepin/thole/internal/picture/decode"
 )
 
 // sideFiles writes all that a run saves apart from its records. It is safe for concurrent use.
@@ -80,12 +81,23 @@ func (j *Job) leavesOut(path string, sides sideFolders) bool {
 	return !alone && len(sides) > 0 && sideNamed.MatchString(path) && sides.has(filepath.Dir(path))
 }
 
+// savesInputsIn is false of a folder that gets only documents which no walk would read, such as text.
+func (t *Task) savesInputsIn(folder string) bool {
+	uses := len(slices.DeleteFunc(slices.Clone(t.Folders), func(other string) bool { return other != folder }))
+	for _, document := range t.Documents {
+		if document.Folder == folder && !decode.Named(document.Suffix) {
+			uses--
+		}
+	}
+	return uses > 0
+}
+
 func (j *Job) makeFolders() error {
 	for _, folder := range j.Task.Folders {
 		if folder == "" {
 			continue
 		}
-		if slices.ContainsFunc(j.Paths, func(path string) bool { return sameFile(path, folder) }) {
+		if j.Task.savesInputsIn(folder) && slices.ContainsFunc(j.Paths, func(path string) bool { return sameFile(path, folder) }) {
 			return fmt.Errorf("%s is an input, so the files saved there would become inputs too: choose another folder", folder)
 		}
 		if err := os.MkdirAll(folder, 0o777); err != nil {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/tholepin/thole/internal/document/pdfium"
@@ -45,6 +46,9 @@ func (p *processor) open(ctx context.Context, path string, info fs.FileInfo) (*S
 			if s.fault = err; err == nil {
 				s.sheets = append(s.sheets, sheet)
 			}
+		}
+		if slices.ContainsFunc(s.sheets, decode.Sheet.Animated) {
+			s.Notices = []string{"an animation, of which only the first frame is read"}
 		}
 		return s, nil
 	}

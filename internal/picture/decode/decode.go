@@ -39,6 +39,7 @@ var ErrSkipPages = errors.New("skip the other pages")
 type page struct {
 	width, height int
 	orientation   int // as in EXIF; anything but 2 to 8 is upright
+	animated      bool
 	// capacity is the most pixels that the file's bytes could encode.
 	capacity int64
 	decode   func(context.Context) (image.Image, error)

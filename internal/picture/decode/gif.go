@@ -13,8 +13,12 @@ const lzwRatio = 4096 * 8 / 12
 
 func openGIF(data []byte) (page, error) {
 	config, err := gif.DecodeConfig(bytes.NewReader(data))
+	if err != nil {
+		return page{}, err
+	}
+	frames, _ := walkGIF(data)
 	return page{
-		width: config.Width, height: config.Height, capacity: int64(len(data)) * lzwRatio,
+		width: config.Width, height: config.Height, capacity: int64(len(data)) * lzwRatio, animated: frames > 1,
 		decode: func(ctx context.Context) (image.Image, error) {
 			frame, err := gif.Decode(newReader(ctx, data))
 			if err != nil {
@@ -22,10 +26,15 @@ func openGIF(data []byte) (page, error) {
 			}
 			return onCanvas(frame, frame.Bounds().Min, config.Width, config.Height), nil
 		},
-	}, err
+	}, nil
 }
 
 func afterGIF(data []byte) []byte {
+	_, rest := walkGIF(data)
+	return rest
+}
+
+func walkGIF(data []byte) (frames int, rest []byte) {
 	const screen, descriptor, extension, frame, trailer = 13, 10, 0x21, 0x2c, 0x3b
 	palette := func(flags byte) int { return int(flags>>7) * 3 << (flags&7 + 1) }
 	at := screen + palette(data[10])
@@ -34,16 +43,17 @@ func afterGIF(data []byte) []byte {
 		case extension:
 			at += 2
 		case frame:
+			frames++
 			at += descriptor + palette(data[at+descriptor-1]) + 1
 		default:
-			return nil
+			return frames, nil
 		}
 		for at < len(data) && data[at] != 0 { // the blocks of data
 			at += 1 + int(data[at])
 		}
 		at++
 	}
-	return data[min(at+1, len(data)):]
+	return frames, data[min(at+1, len(data)):]
 }
 
 // onCanvas places an animation's first frame, which need not fill the picture, on a transparent ground.

@@ -38,6 +38,8 @@ func openPNG(data []byte) (page, error) {
 		switch name {
 		case "CgBI":
 			return p, unsupported("PNG in Apple's CgBI variety")
+		case "acTL":
+			p.animated = size >= 4 && binary.BigEndian.Uint32(chunk[8:]) > 1
 		case "eXIf":
 			p.orientation = exifOrientation(chunk[8:][:size])
 		case "pHYs":
@@ -104,6 +106,9 @@ func afterPNG(data []byte) []byte {
 	return nil
 }
 
+// narrowBits is the most that a 16-bit picture uses if its values were never scaled.
+const narrowBits = 12
+
 // widenSamples mends a 16-bit picture whose values were stored as they came from 8 to 12 bits, and so is
 // all but black. Its colours, and its alpha, are each shifted up to fill the 16.
 func widenSamples(picture image.Image) {
@@ -120,13 +125,12 @@ func widenSamples(picture image.Image) {
 
 // widen takes the channels from first up to end, of pixels that have big-endian samples.
 func widen(pix []byte, channels, first, end int) {
-	const mostBits = 12
 	var used uint16
 	for pixel := pix; len(pixel) > 0; pixel = pixel[2*channels:] {
 		for c := first; c < end; c++ {
 			used |= binary.BigEndian.Uint16(pixel[2*c:])
 		}
-		if used>>mostBits != 0 {
+		if used>>narrowBits != 0 {
 			return
 		}
 	}

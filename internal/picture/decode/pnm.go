@@ -3,10 +3,12 @@ package decode
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"image"
 	"io"
 	"math"
+	"math/bits"
 
 	"github.com/tholepin/thole/internal/picture/raster"
 )
@@ -124,8 +126,9 @@ func (m *portableMap) textSample() (int, error) {
 func (m *portableMap) decode(ctx context.Context) (image.Image, error) {
 	// A value above the greatest is taken as that.
 	levels := make([]byte, m.white+1)
+	white := m.usedWhite()
 	for value := range levels {
-		levels[value] = byte((value*0xff + m.white/2) / m.white)
+		levels[value] = byte((min(value, white)*0xff + white/2) / white)
 	}
 	if m.bilevel {
 		levels = []byte{0xff, 0}
@@ -144,6 +147,26 @@ func (m *portableMap) decode(ctx context.Context) (image.Image, error) {
 		return &image.Gray{Pix: pix, Stride: stride, Rect: image.Rect(0, 0, m.width, m.height)}, nil
 	}
 	return &raster.RGB{Pix: pix, Width: m.width, Height: m.height, Stride: stride}, nil
+}
+
+// usedWhite mends a 16-bit picture that holds fewer bits, as [widenSamples] does.
+func (m *portableMap) usedWhite() int {
+	if m.white != math.MaxUint16 {
+		return m.white
+	}
+	used, ahead := 0, *m
+	for left := m.width * m.height * m.channels; left > 0 && len(ahead.rest) >= 2; left-- {
+		var value int
+		if m.text {
+			value, _ = ahead.textSample() // readRow reports it.
+		} else {
+			value, ahead.rest = int(binary.BigEndian.Uint16(ahead.rest)), ahead.rest[2:]
+		}
+		if used |= value; used>>narrowBits != 0 {
+			return m.white
+		}
+	}
+	return 1<<max(bits.Len(uint(used)), 8) - 1
 }
 
 func (m *portableMap) readRow(row, levels []byte) error {

@@ -58,6 +58,9 @@ func (s Sheet) failure(ctx context.Context, err error) error {
 // Size is that of the picture as it is stored.
 func (s Sheet) Size() image.Point { return image.Pt(s.width, s.height) }
 
+// Animated reports whether there are more frames than the one that is read.
+func (s Sheet) Animated() bool { return s.animated }
+
 // DPI is the stored picture's resolution across and down, or zeros if the file gives none.
 func (s Sheet) DPI() [2]float64 { return s.dpi }
 

@@ -163,3 +163,19 @@ func TestUnreadFormatsAreKnownByNameAndContent(t *testing.T) {
 		assert.Regexp(t, "HEIC|AVIF|JPEG 2000|DjVu", err.Error())
 	}
 }
+
+func TestASixteenBitPNMOfFewerBitsIsNotBlack(t *testing.T) {
+	for file, want := range map[string][]byte{
+		"P5 3 1 65535\n\x00\x00\x00\x40\x00\xff": {0, 0x40, 0xff},
+		"P5 3 1 65535\n\x00\x00\x04\x04\x0f\xff": {0, 0x40, 0xff},
+		"P2 3 1 65535\n0 64 255":                 {0, 0x40, 0xff},
+		"P5 3 1 65535\n\x00\x00\x00\x40\x20\x20": {0, 0, 0x20},
+	} {
+		for sheet, err := range Sheets([]byte(file), 0) {
+			require.NoError(t, err)
+			picture, err := sheet.Decode(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, want, []byte{picture.Pix[0], picture.Pix[3], picture.Pix[6]}, "%q", file)
+		}
+	}
+}

@@ -35,6 +35,8 @@ func openWebP(data []byte) (page, error) {
 			p.orientation = exifOrientation(body)
 		case name == "ANMF" && frame == nil:
 			frame = body
+		case name == "ANMF":
+			p.animated = true
 		}
 	}
 	p.decode = func(ctx context.Context) (image.Image, error) {
