@@ -24,15 +24,15 @@ const guardVariable = "THOLE_GUARD"
 // a .pdmodel, a __model__, Paddle 3's .json, an .onnx file, or Paddle Lite's .nb. The extension may be
 // left out, as in the prefix that paddle.jit.save takes.
 func Load(path string, options ...Option) (*Model, error) {
-	return load(format.FromOS(path), options)
+	return load(format.FromOS(path), path, options)
 }
 
 // LoadFS is [Load] from a file system, such as an [embed.FS].
 func LoadFS(fsys fs.FS, path string, options ...Option) (*Model, error) {
-	return load(format.FromFS(fsys, path), options)
+	return load(format.FromFS(fsys, path), path, options)
 }
 
-func load(source format.Source, options []Option) (_ *Model, err error) {
+func load(source format.Source, path string, options []Option) (_ *Model, err error) {
 	model := new(Model)
 	defer func() {
 		if err != nil {
@@ -59,6 +59,7 @@ func load(source format.Source, options []Option) (_ *Model, err error) {
 	}
 	model.inputs, model.outputs = signature(g)
 	model.metadata = g.Metadata
+	layers := engine.LayersOf(program)
 	if !chosen.noPasses {
 		if err := model.optimize(program, chosen.limits.LoadMemory(g.WeightBytes)); err != nil {
 			return nil, err
@@ -69,6 +70,7 @@ func load(source format.Source, options []Option) (_ *Model, err error) {
 	}
 	model.engine = engine.New(program, engine.Options{
 		Reorder: !chosen.noPasses, Guard: os.Getenv(guardVariable) == "1", Limits: chosen.limits,
+		Label: chosen.labelFor(path), Layers: layers,
 	})
 	return model, nil
 }

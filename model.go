@@ -87,6 +87,11 @@ type Step struct {
 	// FLOPs counts the arithmetic of convolutions and matrix products by the direct algorithm, with
 	// a multiply-add as two. It is 0 for steps that mostly move data.
 	FLOPs float64
+	// Layer tells the step from others of its Name. It is the file's name for the first output. Where
+	// that is only a number, the name of the last weights up to the step comes first, as in conv2d_3.w_0%26.
+	Layer string
+	// Bytes is the size of the step's inputs, weights and outputs, whether or not they leave the cache.
+	Bytes float64
 }
 
 // Profile runs the model once, drops the outputs, and reports each step in the order of running.
@@ -101,7 +106,10 @@ func (m *Model) Profile(ctx context.Context, inputs map[string]*tensor.Tensor) (
 	}
 	steps := make([]Step, len(timings))
 	for i, t := range timings {
-		steps[i] = Step{Name: t.Node.Name, Shape: t.Node.Out[0].PaddleShape(t.Shape), Time: t.Time, FLOPs: t.FLOPs}
+		steps[i] = Step{
+			Name: t.Node.Name, Layer: t.Layer, Shape: t.Node.Out[0].PaddleShape(t.Shape),
+			Time: t.Time, FLOPs: t.FLOPs, Bytes: t.Bytes,
+		}
 	}
 	return steps, nil
 }

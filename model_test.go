@@ -167,8 +167,9 @@ func TestProfile(t *testing.T) {
 	steps, err := load(t, files).Profile(t.Context(), inputs{"x": matrix(t, 1, 2, 3, 4)})
 	require.NoError(t, err)
 	require.Len(t, steps, 1)
-	steps[0].Time = 0
-	assert.Equal(t, thole.Step{Name: "matmul", Shape: tensor.Shape{2, 2}, FLOPs: 16}, steps[0])
+	assert.NotEmpty(t, steps[0].Layer)
+	steps[0].Time, steps[0].Layer = 0, ""
+	assert.Equal(t, thole.Step{Name: "matmul", Shape: tensor.Shape{2, 2}, FLOPs: 16, Bytes: 3 * 16}, steps[0])
 }
 
 func TestErrorsEscapeNamesFromTheModel(t *testing.T) {

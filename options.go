@@ -17,6 +17,8 @@ type settings struct {
 	limits   limit.Limits
 	// classes is that of access.WithBestClass.
 	classes *int
+	// label is that of WithProfileLabels, or nil without it.
+	label *string
 }
 
 func init() {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"flag"
 	"io/fs"
 	"os"
 	"slices"
@@ -41,8 +42,13 @@ func files(b *testing.B, name string) fs.FS {
 	return os.DirFS(testenv.Shared(b, "models", name))
 }
 
+// load labels the model with the benchmark's name if a CPU profile is being taken.
 func load(b *testing.B, folder fs.FS) *thole.Model {
-	model, err := thole.LoadFS(folder, ".")
+	var labels thole.Option
+	if flag.Lookup("test.cpuprofile").Value.String() != "" {
+		labels = thole.WithProfileLabels(b.Name())
+	}
+	model, err := thole.LoadFS(folder, ".", labels)
 	require.NoError(b, err)
 	return model
 }

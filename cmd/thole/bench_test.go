@@ -35,9 +35,9 @@ func TestBenchProfile(t *testing.T) {
 	assert.Equal(t, []int{1, 10}, fused[len(fused)-1].Shape, "the default batch is 1")
 
 	text := succeed(t, "bench", digitsModel, "--runs", "2", "--profile")
-	assert.True(t, strings.HasPrefix(text, "STEP"))
-	assert.Regexp(t, `\nconv2d\S* +\[1,16,8,8\] +[\d.]+ +[\d.]+% +[\d.]+\n`, text)
-	assert.Regexp(t, `\nmedian +\S+ ms of 2 runs\n$`, text)
+	assert.True(t, strings.HasPrefix(text, "OPERATOR"))
+	assert.Regexp(t, `\n\S+ +conv2d\S* +\[1,16,8,8\] +[\d.]+ +[\d.]+% +[\d.]+ +[\d.]+ +\d+%\n`, text)
+	assert.Regexp(t, `\nmedian +\S+ ms of 2 runs\np95 +\S+ ms\nrate +\S+ a second\n$`, text)
 }
 
 func TestBenchFailures(t *testing.T) {

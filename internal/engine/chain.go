@@ -141,9 +141,9 @@ func (ch *chain) runStrip(c *compute.Context, x *execution, at *cursor, strip in
 		for input := range l.sources {
 			at.bands = append(at.bands, ch.band(at, l, input, out))
 		}
-		mark, started := c.Mark(), x.profile.now()
+		mark, started := c.Mark(), x.profile.begin(c, l.node)
 		l.Run(c, at.bands, out)
-		x.profile.addPart(l.node, l.args, l.outs, float64(out.Hi-out.Lo)/float64(l.height), started)
+		x.profile.end(c, l.node, l.args, l.outs, float64(out.Hi-out.Lo)/float64(l.height), started)
 		c.Release(mark)
 	}
 }

@@ -15,6 +15,9 @@ type Options struct {
 	// Guard gives each tensor and scratch buffer a NaN-filled allocation between guard pages.
 	Guard  bool
 	Limits limit.Limits
+	// Label, if not empty, is the model's name in pprof's labels, and turns them on.
+	Label  string
+	Layers Layers
 }
 
 // Engine runs one program, for any number of goroutines at once.
@@ -44,12 +47,20 @@ func (e *Engine) Release() { e.idle.Clear() }
 
 // Run computes the program's results from args and hands them to sink.
 func (e *Engine) Run(c *compute.Context, args []*op.Tensor, sink Sink) error {
-	return e.run(c, args, sink, nil)
+	if e.options.Label == "" {
+		return e.run(c, args, sink, nil)
+	}
+	o := observe(c, &e.options, nil)
+	defer o.close()
+	return e.run(c, args, sink, &profile{observer: o})
 }
 
 // Profile is Run, and also returns what each node took, in the order in which they first ran.
+// It adds to the request's Trace, if there is one.
 func (e *Engine) Profile(c *compute.Context, args []*op.Tensor, sink Sink) ([]Timing, error) {
-	p := new(profile)
+	trace, _ := c.Request().Value(traceKey{}).(*Trace)
+	p := &profile{timed: true, observer: observe(c, &e.options, trace)}
+	defer p.close()
 	err := e.run(c, args, sink, p)
 	return p.timings, err
 }

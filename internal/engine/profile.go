@@ -11,43 +11,55 @@ import (
 
 // Timing is what one node took in one run.
 type Timing struct {
-	Node *op.Node
+	Node  *op.Node
+	Layer string
 	// Shape is that of the first output the first time that the node ran, as it is stored.
 	Shape tensor.Shape
 	Time  time.Duration
 	FLOPs float64
+	// Bytes is the size of the inputs, prepared weights and outputs.
+	Bytes float64
 }
 
-// profile adds up timings. A nil profile records nothing.
+// profile follows the nodes of one run. A nil profile does nothing.
 type profile struct {
+	*observer
+	// timed says to add up timings.
+	timed   bool
 	mu      sync.Mutex
 	timings []Timing
 	index   map[*op.Node]int
 }
 
-func (p *profile) now() time.Time {
+// begin is called by the goroutine that is about to compute node, or some rows of it.
+func (p *profile) begin(c *compute.Context, node *op.Node) time.Time {
 	if p == nil {
 		return time.Time{}
 	}
-	return time.Now()
+	return p.start(c, node)
 }
 
-// add records a whole run of node.
-func (p *profile) add(node *op.Node, in, out []*op.Tensor, started time.Time) {
-	p.addPart(node, in, out, 1, started)
+// end follows begin, once a share of node's outputs has been computed.
+func (p *profile) end(c *compute.Context, node *op.Node, in, out []*op.Tensor, share float64, started time.Time) {
+	if p != nil {
+		p.record(c, node, in, out, share, started)
+	}
 }
 
-// addPart records the computing of a share of node's outputs.
-func (p *profile) addPart(node *op.Node, in, out []*op.Tensor, share float64, started time.Time) {
-	if p == nil {
+func (p *profile) record(c *compute.Context, node *op.Node, in, out []*op.Tensor, share float64, started time.Time) {
+	timing := Timing{Node: node, Time: time.Since(started)}
+	p.finish(c, node, started)
+	if !p.timed {
 		return
 	}
-	timing := Timing{Node: node, Time: time.Since(started)}
+	timing.Layer = p.layers.name(node)
 	if len(out) > 0 && out[0] != nil {
 		timing.Shape = out[0].Shape
 	}
 	if timing.Shape != nil {
-		timing.FLOPs = share * node.Cost(in, out).FLOPs
+		cost := node.Cost(in, out)
+		timing.FLOPs = share * cost.FLOPs
+		timing.Bytes = share * float64(bytesOf(in)+bytesOf(out)+int64(cost.WeightBytes))
 	}
 	p.merge(timing)
 }
@@ -58,6 +70,7 @@ func (p *profile) merge(timing Timing) {
 	if i, ok := p.index[timing.Node]; ok {
 		p.timings[i].Time += timing.Time
 		p.timings[i].FLOPs += timing.FLOPs
+		p.timings[i].Bytes += timing.Bytes
 		return
 	}
 	if p.index == nil {
@@ -70,12 +83,14 @@ func (p *profile) merge(timing Timing) {
 // measure runs a step. The parts of a group run on several threads at once, so they share out the
 // group's time in proportion to their own.
 func (p *profile) measure(c *compute.Context, x *execution, s *step) error {
-	started := time.Now()
 	if s.group == nil {
-		defer p.add(s.node, s.args, s.outs, started)
+		defer p.end(c, s.node, s.args, s.outs, 1, p.begin(c, s.node))
 		return s.execute(c, x)
 	}
-	parts := new(profile)
+	if !p.timed {
+		return s.execute(c, x)
+	}
+	started, parts := time.Now(), &profile{timed: true, observer: p.observer}
 	err := s.execute(c, &execution{guard: x.guard, profile: parts})
 	elapsed, busy := time.Since(started), time.Duration(1)
 	for _, part := range parts.timings {

@@ -167,9 +167,9 @@ func (r *runner) passStop(c *compute.Context, x *execution, s *stop) (*plan, err
 		}
 		err = s.node.Fault(nil, err)
 	} else {
-		started := x.profile.now()
+		started := x.profile.begin(c, s.node)
 		err = s.node.Evaluate(c, s.args, out)
-		x.profile.add(s.node, s.args, out, started)
+		x.profile.end(c, s.node, s.args, out, 1, started)
 	}
 	if err != nil {
 		return nil, err

@@ -1,7 +1,9 @@
 package workers
 
 import (
+	"context"
 	"runtime"
+	"runtime/pprof"
 	"time"
 )
 
@@ -38,6 +40,8 @@ func dispatch(team *Team, seat int) {
 }
 
 func (h *helper) serve() {
+	// A helper outlives the request that started it, whose labels it has inherited.
+	pprof.SetGoroutineLabels(context.Background())
 	for call := range h.calls {
 		call.team.assist(call.seat)
 		pool.mu.Lock()
@@ -60,7 +64,7 @@ func (t *Team) assist(seat int) {
 		// cannot be replaced under the helper.
 		t.inside.Add(1)
 		if t.open.Load() == job && seat < t.width {
-			t.work(seat)
+			t.help(seat)
 		}
 		t.inside.Add(-1)
 		last = job

@@ -44,6 +44,12 @@ func Size() int {
 	return int(pool.size.Load())
 }
 
+// Resize sets GOMAXPROCS, and with it the number of tokens at once.
+func Resize(n int) {
+	runtime.GOMAXPROCS(n)
+	pool.size.Store(int32(runtime.GOMAXPROCS(0)))
+}
+
 // Acquire waits until the calling goroutine has a token, or ctx ends.
 func Acquire(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {

@@ -8,6 +8,12 @@ type Job interface {
 	Do(seat, piece int)
 }
 
+// Observer is called by a helper, on its own goroutine, around its part in each job.
+type Observer interface {
+	Enter(seat int)
+	Leave(seat int)
+}
+
 // MaxSeats bounds the goroutines that work on one request.
 const MaxSeats = 64
 
@@ -18,6 +24,9 @@ type Team struct {
 	open   atomic.Uint64 // number of the job that helpers may enter; 0 if none
 	inside atomic.Int32  // helpers that are in the job
 	_      [64]byte
+
+	// Observer, if not nil, is set between jobs and lasts until End.
+	Observer Observer
 
 	jobs  uint64
 	job   Job
@@ -45,7 +54,10 @@ func (t *Team) Begin(threads int) {
 }
 
 // End dismisses the helpers.
-func (t *Team) End() { t.limit.Store(0) }
+func (t *Team) End() {
+	t.limit.Store(0)
+	t.Observer = nil
+}
 
 // Limit returns the most goroutines that may work on the request.
 func (t *Team) Limit() int { return int(t.limit.Load()) }
@@ -80,6 +92,15 @@ func (t *Team) Run(job Job, pieces, width int) {
 	t.open.Store(0)
 	t.awaitHelpers()
 	t.job = nil
+}
+
+// help is a helper's part in the open job.
+func (t *Team) help(seat int) {
+	if t.Observer != nil {
+		t.Observer.Enter(seat)
+		defer t.Observer.Leave(seat)
+	}
+	t.work(seat)
 }
 
 func (t *Team) work(own int) {

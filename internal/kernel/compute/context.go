@@ -95,6 +95,16 @@ func (c *Context) free() {
 // Guard gives each scratch buffer a guarded allocation of its own until Return. It is slow.
 func (c *Context) Guard() { c.scratch.guard = new(memory.Guard) }
 
+// Request returns the context that Borrow was given.
+func (c *Context) Request() context.Context { return c.request }
+
+// Observe has the request's helpers report to o until Return.
+func (c *Context) Observe(o workers.Observer) {
+	if c.team != nil {
+		c.team.Observer = o
+	}
+}
+
 // Err returns the request's error once it has been cancelled. Parallel checks it between pieces;
 // an operator with a long loop of its own checks it there.
 func (c *Context) Err() error {
