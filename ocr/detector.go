@@ -6,6 +6,7 @@ import (
 	"image"
 	"runtime/debug"
 
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline/contour"
@@ -49,6 +50,7 @@ const mostBoxes = 50_000
 
 // look returns the lines that the detector finds in a part of a view, when that is laid in a frame.
 func (det *detector) look(ctx context.Context, w *workspace, v view, part image.Rectangle, f frame) (lines []*line, err error) {
+	defer stopwatch.From(ctx).Start(stopwatch.Detect).Stop()
 	if area(f.size) > tilePixels/4 {
 		collectAround(v.picture)
 	}

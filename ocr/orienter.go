@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 )
@@ -60,6 +61,7 @@ func newOrienter(ctx context.Context, n *network) (*orienter, error) {
 
 // reversed reports whether a crop seems to be upside down.
 func (o *orienter) reversed(ctx context.Context, w *workspace, crop *raster.RGB) (bool, error) {
+	defer stopwatch.From(ctx).Start(stopwatch.Orient).Stop()
 	size := image.Pt(o.size.Width, o.size.Height)
 	if o.padded {
 		size.X = lineWidth(crop, size.Y, size.X)

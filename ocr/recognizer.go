@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/document"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
@@ -128,6 +129,7 @@ func (r *recognizer) recurrent(ctx context.Context) bool {
 // read returns a line's characters and score. A line that is wider than the widest canvas is read through
 // windows that overlap, and their steps are joined within a gap between characters.
 func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) ([]document.Character, float32, error) {
+	defer stopwatch.From(ctx).Start(stopwatch.Recognise).Stop()
 	w.steps = w.steps[:0]
 	window := max(int(min(int64(crop.Height)*int64(r.widest)/int64(r.height), int64(crop.Width))), 1)
 	// The steps within this many columns of a window's inner ends see too little.

@@ -5,6 +5,7 @@ import (
 	"image"
 	"math"
 
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline/textbox"
@@ -74,6 +75,7 @@ func (v view) inPicture(box textbox.Box) textbox.Box {
 
 // cut returns a box's part of the view, seen from straight on, with text that lies by a further turn set upright.
 func (v view) cut(ctx context.Context, w *workspace, box textbox.Box, further turn) (*raster.RGB, error) {
+	defer stopwatch.From(ctx).Start(stopwatch.Crop).Stop()
 	box = upright.plus(-v.turn).corners(v.inPicture(box))
 	var quad raster.Quad
 	for i, corner := range box {

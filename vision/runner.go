@@ -13,6 +13,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/decode"
@@ -160,6 +161,7 @@ func runEncoded[T any](ctx context.Context, p *runner, data []byte, read func(*r
 func runAdmitted[T any](ctx context.Context, p *runner, r *request, picture image.Image,
 	read func(*request) (T, error),
 ) (result T, err error) {
+	defer stopwatch.From(ctx).Start(stopwatch.Model).Stop()
 	if r.outputs == nil {
 		r.outputs = make([]*tensor.Tensor, p.outputs)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/picture/decode"
 )
@@ -17,6 +18,7 @@ import (
 // imageFlags are the flags of every command that reads pictures.
 type imageFlags struct {
 	json, resume, force bool
+	profile             bool
 	output              string
 	shard               batch.Shard
 	maxPixels           int
@@ -32,6 +34,7 @@ func (f *imageFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.force, "force", false, "overwrite the output")
 	flags.Var(&f.shard, "shard", "take only share `I/N` of the files, counted from 0")
 	flags.IntVar(&f.maxPixels, "max-pixels", decode.MaxPixels, "refuse a page of more than `N` pixels")
+	flags.BoolVar(&f.profile, "profile", false, "print the time of each stage on standard error")
 	f.pdf.register(command)
 	command.MarkFlagsMutuallyExclusive("resume", "force")
 	command.Args = somePaths
@@ -107,10 +110,17 @@ func (f *imageFlags) run(command *cobra.Command, paths []string, task batch.Task
 		return nil
 	}
 
-	summary, err := job.Run(command.Context())
+	var times *stopwatch.Times
+	if f.profile {
+		times = new(stopwatch.Times)
+	}
+	summary, err := job.Run(stopwatch.With(command.Context(), times))
 	elapsed := status.stop()
 	if err == nil || summary.Done+summary.Failed+summary.Kept+summary.Skipped > 0 {
 		fmt.Fprintln(command.ErrOrStderr(), summaryText(summary, elapsed))
+	}
+	if err == nil && f.profile {
+		err = printStages(command.ErrOrStderr(), times.Totals())
 	}
 	if err == nil && summary.Failed > 0 {
 		return fmt.Errorf("%s failed", counted(summary.Failed, "file"))

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/document/pdfium"
 )
 
@@ -125,7 +126,10 @@ func (j *Job) Run(ctx context.Context) (Summary, error) {
 			summary.skip(outcome.skipped)
 			continue
 		}
-		if err := out.add(outcome); err != nil {
+		writing := stopwatch.From(ctx).Start(stopwatch.Write)
+		err = out.add(outcome)
+		writing.Stop()
+		if err != nil {
 			return summary, err
 		}
 		summary.count(outcome)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+
+	"github.com/tholepin/thole/internal/base/stopwatch"
 )
 
 // Document is a side file that is made of all the pages of an input. It is whole on the disk before the
@@ -16,6 +18,7 @@ type Document struct {
 }
 
 func (p *processor) saveDocument(ctx context.Context, d Document, source *Source, pages []any) error {
+	defer stopwatch.From(ctx).Start(stopwatch.Write).Stop()
 	path := filepath.Join(d.Folder, sideStem(source.File)+d.Suffix)
 	if err := p.side.check(path, source.File); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/picture/raster"
 )
 
@@ -22,6 +23,7 @@ type Page struct {
 
 	side  *sideFiles
 	saves *errgroup.Group
+	times *stopwatch.Times
 }
 
 // Result is what a task found on a page.
@@ -39,7 +41,10 @@ type Result struct {
 // would recur on every page. A side file that would replace an input fails the page.
 func (p Page) Save(folder, suffix string, encode func(io.Writer) error) (string, error) {
 	var content bytes.Buffer
-	if err := encode(&content); err != nil {
+	encoding := p.times.Start(stopwatch.Write)
+	err := encode(&content)
+	encoding.Stop()
+	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(folder, p.sideName()+suffix)
@@ -47,6 +52,7 @@ func (p Page) Save(folder, suffix string, encode func(io.Writer) error) (string,
 		return "", err
 	}
 	p.saves.Go(func() error { // No core waits for the disk.
+		defer p.times.Start(stopwatch.Write).Stop()
 		return p.side.write(path, func(w io.Writer) error { _, err := content.WriteTo(w); return err })
 	})
 	return path, nil

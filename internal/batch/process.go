@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/document/pdfium"
 	"github.com/tholepin/thole/internal/picture/decode"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -161,7 +162,7 @@ func (p *processor) pages(ctx context.Context, file *fileWork, source *Source) e
 				if err != nil {
 					return err
 				}
-				return page.do(ctx, p.task, Page{file.path, index, picture, p.side, &file.saves})
+				return page.do(ctx, p.task, Page{file.path, index, picture, p.side, &file.saves, stopwatch.From(ctx)})
 			})
 			if page.err != nil {
 				failed.Store(true)

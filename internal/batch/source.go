@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/document/pdfium"
 	"github.com/tholepin/thole/internal/picture/decode"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -97,6 +98,7 @@ func (s *Source) pixels(index int) int64 {
 
 // picture reads a page. If that turns out to be within the limit but larger than room, it returns only its size.
 func (s *Source) picture(ctx context.Context, index int, room int64, limit int) (_ *raster.RGB, pixels int64, err error) {
+	defer stopwatch.From(ctx).Start(stopwatch.Decode).Stop()
 	if s.PDF == nil {
 		sheet := s.sheets[index]
 		s.sheets[index] = decode.Sheet{} // A JPEG's decoder keeps its planes.
