@@ -88,7 +88,7 @@ type Step struct {
 	// a multiply-add as two. It is 0 for steps that mostly move data.
 	FLOPs float64
 	// Layer tells the step from others of its Name. It is the file's name for the first output. Where
-	// that is only a number, the name of the last weights up to the step comes first, as in conv2d_3.w_0%26.
+	// that is only a number, the last layer with weights up to the step comes first, as in conv2d_3%26.
 	Layer string
 	// Bytes is the size of the step's inputs, weights and outputs, whether or not they leave the cache.
 	Bytes float64

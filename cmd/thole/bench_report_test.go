@@ -60,7 +60,7 @@ func TestProfileFitsAndSums(t *testing.T) {
 }
 
 func TestProfileNamesLayersByTheirWeights(t *testing.T) {
-	assert.Regexp(t, `\nconv2d_0\.w_0\S*%\d+ +conv2d`, succeed(t, "bench", digitsModel, "--runs", "1", "--profile"))
+	assert.Regexp(t, `\nconv2d_0%\d+ +conv2d`, succeed(t, "bench", digitsModel, "--runs", "1", "--profile"))
 }
 
 func TestBenchTrace(t *testing.T) {

@@ -6,7 +6,8 @@ import (
 	"github.com/tholepin/thole/internal/op"
 )
 
-// Layers has, for each value that the file only numbers, the name of the last weights that were read before it.
+// Layers has, for each value that the file only numbers, the layer whose weights were last read before it.
+// Paddle calls those of conv2d_3 "conv2d_3.w_0", at times with more after it.
 type Layers map[string]string
 
 // LayersOf must see a program before the passes, which drop the weights that they pack.
@@ -16,7 +17,7 @@ func LayersOf(program *op.Program) Layers {
 	for _, node := range program.Nodes {
 		for _, in := range node.In {
 			if in != nil && in.Const != nil && len(in.Const.Shape()) > 1 && !numbered(in.Name) {
-				weights = in.Name
+				weights, _, _ = strings.Cut(in.Name, ".w_")
 			}
 		}
 		if name := outputName(node); weights != "" && numbered(name) {
