@@ -26,6 +26,7 @@ func openPNG(data []byte) (page, error) {
 	var p page
 	var compressed int64
 	var stream Stream
+	var pixelChunks [][]byte
 	keyed := false
 	essential := [][]byte{[]byte(pngSignature)}
 	for rest := data[len(pngSignature):]; len(rest) >= pngFraming; {
@@ -51,6 +52,7 @@ func openPNG(data []byte) (page, error) {
 			}
 		case "IDAT":
 			compressed += int64(size)
+			pixelChunks = append(pixelChunks, chunk)
 			stream.Data = append(stream.Data, chunk[8:][:size])
 		case "PLTE":
 			stream.Palette = chunk[8:][:size]
@@ -75,7 +77,13 @@ func openPNG(data []byte) (page, error) {
 	samples := max(map[byte]int64{2: 3, 4: 2, 6: 4}[header[colourAt]], 1)
 	p.width, p.height = int(binary.BigEndian.Uint32(header[widthAt:])), int(binary.BigEndian.Uint32(header[heightAt:]))
 	p.capacity = compressed * deflateRatio * 8 / max(samples*int64(header[depthAt]), 1)
+	byRows := samples >= 3 && header[depthAt] == 8 && header[interlaceAt] == 0 && !keyed && int64(p.width)*int64(p.height) >= largePNG
 	p.decode = func(ctx context.Context) (image.Image, error) {
+		if byRows {
+			if picture := readOpaquePNG(ctx, pixelChunks, p.width, p.height, int(samples)); picture != nil {
+				return picture, nil
+			}
+		}
 		picture, err := png.Decode(newReader(ctx, nil, essential...))
 		if err == nil {
 			widenSamples(picture)
