@@ -4,9 +4,7 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -22,13 +20,8 @@ import (
 //
 // A place bounds memory. To compute, a request takes a token of the process's pool as well.
 type Gate[W any] struct {
-	// PixelsPerPlace, if set, makes a larger page of [Gate.ServePages] take more places than one.
-	PixelsPerPlace int64
-
 	taken chan struct{}
-	// gathering is held by the request that collects several places. Two could each wait for the other's.
-	gathering chan struct{}
-	// waiting counts the requests without their places. Helpers give theirs up to them.
+	// waiting counts the requests without a place. Helpers give theirs up to them.
 	waiting atomic.Int32
 
 	settle func(*W)
@@ -40,39 +33,30 @@ type Gate[W any] struct {
 
 // NewGate returns a gate with so many places. settle, unless it is nil, tidies a workspace after each use.
 func NewGate[W any](places int, settle func(*W)) *Gate[W] {
-	return &Gate[W]{taken: make(chan struct{}, places), gathering: make(chan struct{}, 1), settle: settle}
+	return &Gate[W]{taken: make(chan struct{}, places), settle: settle}
 }
 
 // Serve waits for a place, and does work there. It returns the error of ctx if that ends first, and
 // [thole.ErrClosed] after Close.
-func (g *Gate[W]) Serve(ctx context.Context, work func(*W) error) error { return g.serve(ctx, 1, work) }
+func (g *Gate[W]) Serve(ctx context.Context, work func(*W) error) error {
+	g.open.RLock()
+	defer g.open.RUnlock()
+	if g.closed {
+		return thole.ErrClosed
+	}
+	if !g.wait(ctx) {
+		return ctx.Err()
+	}
+	w := g.workspace()
+	defer g.leave(w)
+	return work(w)
+}
 
 // ServePages is Serve for an encoded file. It decodes each page in turn for work, as [decode.Pages] does.
 func (g *Gate[W]) ServePages(ctx context.Context, data []byte, maxPixels int, work func(*W, *raster.RGB) error) error {
-	maxPixels = cmp.Or(maxPixels, decode.MaxPixels)
-	done := 0
-	// The decoder refuses a page from its header, so finding the size by trial costs next to nothing.
-	for places := 1; ; places = min(2*places, cap(g.taken)) {
-		limit := maxPixels
-		if g.PixelsPerPlace > 0 && places < cap(g.taken) {
-			limit = int(min(int64(places)*g.PixelsPerPlace, int64(maxPixels)))
-		}
-		err := g.serve(ctx, places, func(w *W) error {
-			return decode.Pages(ctx, data, limit, func(number int, picture *raster.RGB) error {
-				if number < done {
-					return nil
-				}
-				if err := work(w, picture); err != nil {
-					return err
-				}
-				done++
-				return nil
-			})
-		})
-		if !errors.Is(err, decode.ErrTooLarge) || limit == maxPixels {
-			return err
-		}
-	}
+	return g.Serve(ctx, func(w *W) error {
+		return decode.Pages(ctx, data, maxPixels, func(_ int, picture *raster.RGB) error { return work(w, picture) })
+	})
 }
 
 // Close waits for the requests in progress, lets go of the workspaces, and calls release, unless the
@@ -88,42 +72,12 @@ func (g *Gate[W]) Close(release func() error) error {
 	return release()
 }
 
-func (g *Gate[W]) serve(ctx context.Context, places int, work func(*W) error) error {
-	g.open.RLock()
-	defer g.open.RUnlock()
-	if g.closed {
-		return thole.ErrClosed
-	}
-	if !g.wait(ctx, places) {
-		return ctx.Err()
-	}
-	w := g.workspace()
-	defer g.leave(w, places)
-	return work(w)
-}
-
-// wait takes all the places, or none if ctx ends first.
-func (g *Gate[W]) wait(ctx context.Context, places int) bool {
+// wait takes a place, unless ctx ends first.
+func (g *Gate[W]) wait(ctx context.Context) bool {
 	g.waiting.Add(1)
 	defer g.waiting.Add(-1)
-	if places > 1 {
-		if !enter(ctx, g.gathering) {
-			return false
-		}
-		defer func() { <-g.gathering }()
-	}
-	for held := range places {
-		if !enter(ctx, g.taken) {
-			g.free(held)
-			return false
-		}
-	}
-	return true
-}
-
-func enter(ctx context.Context, places chan<- struct{}) bool {
 	select {
-	case places <- struct{}{}:
+	case g.taken <- struct{}{}:
 		return true
 	case <-ctx.Done():
 		return false
@@ -147,18 +101,12 @@ func (g *Gate[W]) workspace() *W {
 	return new(W)
 }
 
-func (g *Gate[W]) leave(w *W, places int) {
+func (g *Gate[W]) leave(w *W) {
 	if g.settle != nil {
 		g.settle(w)
 	}
 	g.idle.Put(w)
-	g.free(places)
-}
-
-func (g *Gate[W]) free(places int) {
-	for range places {
-		<-g.taken
-	}
+	<-g.taken
 }
 
 // Share does the pieces from 0 up to count, in the caller's workspace and in any places that are free:
@@ -187,7 +135,7 @@ func (g *Gate[W]) Share(ctx context.Context, own *W, count, limit int,
 	help := func() {
 		defer helping.Add(-1)
 		w := g.workspace()
-		defer g.leave(w, 1)
+		defer g.leave(w)
 		for left() > 0 && g.waiting.Load() == 0 {
 			doNext(w)
 		}

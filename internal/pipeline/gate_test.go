@@ -24,7 +24,7 @@ func TestPiecesSpreadOverFreePlacesOnly(t *testing.T) {
 	for _, c := range []struct{ others, limit, want int }{{0, 0, 4}, {0, 2, 2}, {1, 0, 3}, {3, 0, 1}} {
 		g := NewGate[int](4, nil)
 		for range c.others + 1 {
-			require.True(t, g.wait(t.Context(), 1))
+			require.True(t, g.wait(t.Context()))
 		}
 		var used sync.Map
 		var spaces, done atomic.Int32
@@ -46,7 +46,7 @@ func TestPiecesSpreadOverFreePlacesOnly(t *testing.T) {
 
 func TestFirstFailureEndsTheOtherPieces(t *testing.T) {
 	g, failure := NewGate[int](2, nil), errors.New("first")
-	require.True(t, g.wait(t.Context(), 1))
+	require.True(t, g.wait(t.Context()))
 	assert.Equal(t, failure, g.Share(t.Context(), new(int), 1000, 0, func(ctx context.Context, _ *int, piece int) error {
 		assert.Less(t, piece, 2)
 		if piece == 1 {
@@ -58,31 +58,27 @@ func TestFirstFailureEndsTheOtherPieces(t *testing.T) {
 }
 
 func TestARequestThatGivesUpHoldsNoPlace(t *testing.T) {
-	g := NewGate[int](3, nil)
-	require.True(t, g.wait(t.Context(), 1))
+	g := NewGate[int](1, nil)
+	require.True(t, g.wait(t.Context()))
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond)
 	defer cancel()
-	assert.Equal(t, context.DeadlineExceeded, g.serve(ctx, 3, nil))
+	assert.Equal(t, context.DeadlineExceeded, g.Serve(ctx, nil))
 	assert.Len(t, g.taken, 1)
-	assert.Empty(t, g.gathering)
 	assert.Zero(t, g.waiting.Load())
 }
 
-func TestAPageTakesPlacesByItsPixels(t *testing.T) {
+func TestPagesAreServedInOnePlaceUpToTheirLimit(t *testing.T) {
 	var file bytes.Buffer
 	require.NoError(t, png.Encode(&file, image.NewGray(image.Rect(0, 0, 4, 3))))
-	for perPlace, want := range map[int64]int{0: 1, 12: 1, 6: 2, 3: 4, 1: 5} {
-		g := NewGate[int](5, nil)
-		g.PixelsPerPlace = perPlace
-		var held []int
-		require.NoError(t, g.ServePages(t.Context(), file.Bytes(), 0, func(*int, *raster.RGB) error {
-			held = append(held, len(g.taken))
-			return decode.ErrSkipPages
-		}))
-		assert.Equal(t, []int{want}, held)
-		assert.ErrorIs(t, g.ServePages(t.Context(), file.Bytes(), 11, nil), decode.ErrTooLarge)
-		assert.Empty(t, g.taken)
-	}
+	g := NewGate[int](5, nil)
+	var held []int
+	require.NoError(t, g.ServePages(t.Context(), file.Bytes(), 0, func(*int, *raster.RGB) error {
+		held = append(held, len(g.taken))
+		return nil
+	}))
+	assert.Equal(t, []int{1}, held)
+	assert.ErrorIs(t, g.ServePages(t.Context(), file.Bytes(), 11, nil), decode.ErrTooLarge)
+	assert.Empty(t, g.taken)
 }
 
 func TestServingReusesAWorkspaceUntilClose(t *testing.T) {
