@@ -56,7 +56,10 @@ func (r *Reader) readFound(ctx context.Context, w *workspace, v view, mayTurn bo
 		lines = slices.DeleteFunc(whole, func(l *line) bool { return l.score < sureScore || len(l.characters) < 2 })
 	}
 	if err == nil && !known {
-		further, _, err = r.findTurn(ctx, w, v, lines)
+		further, known, err = r.findTurn(ctx, w, v, lines)
+	}
+	if err == nil && !known {
+		further, err = r.findTurnOfSquares(ctx, w, v, lines)
 	}
 	return lines, further, err
 }

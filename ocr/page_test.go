@@ -98,6 +98,19 @@ func TestWordsLieOnTheirInkAtEveryTurn(t *testing.T) {
 	}
 }
 
+func TestPairsOfFiguresShowTheirTurn(t *testing.T) {
+	reader, picture := open(t, v6(t, "small")), filled(480, 260, white)
+	want := strings.Fields("41 58 79 23 83 37 62 45 30 19 27 66")
+	for i, pair := range want {
+		write(t, picture, image.Pt(40+110*(i%4), 60+80*(i/4)), 26, black, pair)
+	}
+	for by := range turn(4) {
+		page := layoutOf(t, reader, turned(t, picture, by))
+		assert.Equal(t, 90*int(by), page.Angle)
+		assert.Equal(t, want, texts(plainLines(page.Lines)))
+	}
+}
+
 func TestAGivenTurnIsTaken(t *testing.T) {
 	config, picture := toy(), decoded(t, "testdata/numbers.png")
 	config.Rotate = "0"

@@ -46,6 +46,39 @@ func (r *Reader) findTurn(ctx context.Context, w *workspace, v view, lines []*li
 	return found, true, err
 }
 
+// findTurnOfSquares is findTurn for boxes that show no axis, such as pairs of figures, once they have been read. If one
+// of them is in doubt, a few are read all four ways.
+func (r *Reader) findTurnOfSquares(ctx context.Context, w *workspace, v view, lines []*line) (turn, error) {
+	const leastSquares, mostSquares = 4, 8
+	certain := func(l *line) bool { return l.scores(certainScore) }
+	squares := slices.DeleteFunc(slices.Clone(lines), func(l *line) bool { return l.elongation() >= columnAspect })
+	if len(squares) < leastSquares || !slices.ContainsFunc(squares, func(l *line) bool { return l.turn != upright || !certain(l) }) {
+		return upright, nil
+	}
+	squares = squares[:min(len(squares), mostSquares)]
+	var best turn
+	var merits [4]float64
+	for way := range turn(len(merits)) {
+		tries := make([]*line, len(squares))
+		for i, l := range squares {
+			tries[i] = &line{box: l.box, reading: reading{turn: way}}
+		}
+		err := r.each(ctx, w, tries, func(ctx context.Context, w *workspace, l *line) error { return r.readOnce(ctx, w, v, l) })
+		if err != nil {
+			return upright, err
+		}
+		for _, l := range tries {
+			merits[way] += l.merit()
+		}
+		// Lone signs and pictograms read as something every way, and are no reason to turn a page.
+		words := slices.DeleteFunc(tries, func(l *line) bool { return !certain(l) || l.signs() < 2 })
+		if 4*len(words) >= 3*len(squares) && merits[way] > merits[best]+meritMargin {
+			best = way
+		}
+	}
+	return best, nil
+}
+
 // probesOf returns the longest lines that run along an axis.
 func probesOf(lines []*line, axis turn) (probes []*line) {
 	for _, l := range longestFirst(lines) {

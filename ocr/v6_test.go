@@ -135,6 +135,7 @@ func TestTheDefaultIsV6SmallFromTheHub(t *testing.T) {
 
 	fromFiles := open(t, bare)
 	assert.Equal(t, read(t, fromFiles, picture), lines)
+	assert.True(t, reader.detector.sizing.adapts, "the published config leaves the scale to the page")
 	assert.Equal(t, fromFiles.detector.sizing, reader.detector.sizing)
 	assert.Equal(t, fromFiles.recognizer.alphabet, reader.recognizer.alphabet)
 }
