@@ -45,7 +45,7 @@ func readOpaquePNG(ctx context.Context, chunks [][]byte, width, height, samples 
 		}
 		row, above = above, row
 	}
-	if _, err := io.ReadFull(rows, row[:1]); err != io.EOF { //nolint:errorlint // Readers never wrap it.
+	if _, err := io.ReadFull(rows, row[:1]); err != io.EOF {
 		return nil
 	}
 	return picture
