@@ -1,4 +1,4 @@
-//go:build cgo && amd64
+//go:build cgo && !purego && amd64
 
 #include "prelude.h"
 
@@ -12,6 +12,8 @@
 #endif
 
 #include "vec_avx2.h"
+
+#include "dot_avx2.h"
 
 #include "bodies.h"
 

@@ -1,4 +1,4 @@
-//go:build cgo && amd64
+//go:build cgo && !purego && amd64
 
 #include "prelude.h"
 
@@ -13,6 +13,8 @@
 #endif
 
 #include "vec_avx512.h"
+
+#include "dot_avx512.h"
 
 #include "bodies.h"
 

@@ -1,4 +1,4 @@
-//go:build cgo && (amd64 || arm64)
+//go:build cgo && !purego && (amd64 || arm64)
 
 package csrc
 
@@ -14,16 +14,15 @@ import (
 	"github.com/tholepin/thole/internal/kernel"
 )
 
-// backend is an index into the list in call.h, which is in order of preference, the best last.
+// backend is an index into the list in call.h.
 type backend C.int
 
-func (b backend) register(name string, usable bool) {
+func (b backend) register(name string) {
 	table := C.backend_at(C.int(b))
-	kernel.Register(&kernel.Table{
-		Name: name, Priority: 1 + int(b), Usable: usable,
+	kernel.RegisterVectors(&kernel.Table{
+		Name: name, Form: "C through cgo", Funcs: b.funcs(),
 		Lanes: int(table.lanes), PanelVectors: int(table.panel_vectors), MaxPanelVectors: int(table.max_panel_vectors),
-		Funcs: b.funcs(),
-	})
+	}, int(table.dots))
 }
 
 // first returns the address of data's first element as a C type, or nil if data is empty.

@@ -19,10 +19,15 @@
 #include "winograd.h"
 
 #include "dct.h"
+#include "integer.h"
+#include "paired.h"
+#ifdef HAS_FOLDING
+#include "folded.h"
+#endif
 
 #define THOLE_KERNEL_ENTRY(name, args) .name = name,
-#define THOLE_BACKEND                                                                       \
-  {                                                                                         \
-    .lanes = LANES, .panel_vectors = PANEL_VECTORS, .max_panel_vectors = MAX_PANEL_VECTORS, \
-    THOLE_KERNELS(THOLE_KERNEL_ENTRY)                                                       \
+#define THOLE_BACKEND                                                                                     \
+  {                                                                                                       \
+    .lanes = LANES, .panel_vectors = PANEL_VECTORS, .max_panel_vectors = MAX_PANEL_VECTORS, .dots = DOTS, \
+    THOLE_KERNELS(THOLE_KERNEL_ENTRY)                                                                     \
   }

@@ -12,6 +12,8 @@ struct depthwise_row {
   uintptr_t ahead;
 };
 
+enum { MAX_DEPTHWISE_WIDTH = 7, OFFSETS = 7 };
+
 INLINE void fetch_next_rows(struct depthwise_row *r) {
   enum { LINES = (DEPTHWISE_TILE * sizeof(vec) + CACHE_LINE - 1) / CACHE_LINE };
   for (ptrdiff_t i = 0; i < r->fetches; i++, r->ahead += DEPTHWISE_TILE * sizeof(vec)) {
@@ -28,31 +30,92 @@ INLINE void add_column(vec *sums, const vec *weights, const int width, const int
   }
 }
 
-// add_tap_row adds one row of taps to a tile. A whole tile loads each column DEPTHWISE_LEAD columns before its use.
-INLINE void add_tap_row(vec *sums, const vec *weights, const int width, const int stride, const bool whole,
+// add_tap_row adds one row of taps to a tile, a column of inputs at a time.
+INLINE void add_tap_row(vec *sums, const float *taps, const int width, const int stride, const bool whole,
                         uint32_t present, const float *src, ptrdiff_t channels, ptrdiff_t lanes) {
-  const int columns = (DEPTHWISE_TILE - 1) * stride + width, lead = whole ? DEPTHWISE_LEAD : 0;
-  vec inputs[DEPTHWISE_LEAD + 1];
-  UNROLL for (int column = -lead; column < columns; column++) {
+  const int columns = (DEPTHWISE_TILE - 1) * stride + width;
+  vec weights[MAX_DEPTHWISE_WIDTH];
+  free_registers();
+  UNROLL for (int k = 0; k < width; k++) { weights[k] = v_load_n(taps + k * channels, lanes); }
+  UNROLL for (int column = 0; column < columns; column++) {
     if (whole || __builtin_expect(present >> column & 1, true)) {
-      if (column + lead < columns) {
-        inputs[(column + lead) % (lead + 1)] = v_load_n(src, lanes);
-      }
-      if (column >= 0) {
-        add_column(sums, weights, width, stride, column, inputs[column % (lead + 1)]);
-      }
+      add_column(sums, weights, width, stride, column, v_load_n(src, lanes));
     }
-    if (column + lead + 1 < columns) {
+    if (column + 1 < columns) {
       src = step_row(src, channels);
     }
   }
 }
 
+#ifdef MAY_RUN_IN_ORDER
+// tap_rows is a walk down the rows of a tile's taps and inputs.
+struct tap_rows {
+  const float *taps, *src;
+  ptrdiff_t left, src_step;
+  // An address is one of a few bases plus one of these multiples of a pixel's bytes, which takes no instruction to add.
+  ptrdiff_t offsets[OFFSETS + 1];
+};
+
+// tap_in_turn takes the taps that read the same inputs one after another, so that those fit the registers.
+INLINE int tap_in_turn(const int turn, const int width, const int stride) {
+  return turn * stride < width ? turn * stride : turn * stride - width;
+}
+
+// add_taps_in_turn is add_tap_row for a whole tile, on a core that may run in order. It goes a tap at a time, so that
+// no sum is added to twice within a multiply-add's latency, and loads each operand LEAD steps before its first use.
+// It moves on to the next row where a slot is free, and not at the end.
+INLINE void add_taps_in_turn(vec *sums, const int width, const int stride, struct tap_rows *r) {
+  enum { TILE = DEPTHWISE_TILE, LEAD = 4, COLUMNS = 2 * TILE + MAX_DEPTHWISE_WIDTH };
+  vec inputs[COLUMNS], next_weight = v_load_early(r->taps), weight = next_weight;
+  const float *bases[COLUMNS / OFFSETS + 1] = {r->src};
+  UNROLL for (int i = 1; i * OFFSETS < (TILE - 1) * stride + width; i++) {
+    bases[i] = (const float *)((const char *)bases[i - 1] + r->offsets[OFFSETS]);
+  }
+  UNROLL for (int turn = 0; turn <= width; turn++) {
+    UNROLL for (int i = 0; i < TILE; i++) {
+      const int k = tap_in_turn(turn, width, stride), column = i * stride + k;
+      if (0 < turn && turn < width && i == 0) {
+        next_weight = v_load_at(r->taps, r->offsets[k]);
+      }
+      if (turn < width && (k < stride || i == TILE - 1)) {
+        const float *base = bases[column / OFFSETS];
+        inputs[column] = column % OFFSETS ? v_load_at(base, r->offsets[column % OFFSETS]) : v_load_early(base);
+      }
+      if (turn == 0 && i == 1) {
+        r->left = add_here(r->left, -1);
+      } else if (turn == width - 1 && i == 1) {
+        r->taps = (const float *)add_here((ptrdiff_t)r->taps, r->offsets[width]);
+      } else if (turn == width - 1 && i == LEAD) {
+        r->src = (const float *)add_here((ptrdiff_t)r->src, r->src_step);
+      }
+      const int step = turn * TILE + i - LEAD, output = step % TILE;
+      if (0 <= step && step < width * TILE) {
+        weight = output == 0 ? next_weight : weight;
+        const vec input = inputs[output * stride + tap_in_turn(step / TILE, width, stride)];
+        sums[output] = v_accumulate(sums[output], input, weight);
+      }
+    }
+  }
+}
+
+INLINE void add_tap_rows(vec *sums, const int width, const int stride, const struct depthwise_row *row,
+                         const float *taps, const float *src) {
+  struct tap_rows r = {
+      .taps = taps, .src = src, .left = row->tap_rows, .src_step = row->src_step * (ptrdiff_t)sizeof(float)};
+  UNROLL for (int i = 0; i <= OFFSETS; i++) {
+    r.offsets[i] = i * row->args->window.channels * (ptrdiff_t)sizeof(float);
+  }
+  while (r.left != 0) {
+    add_taps_in_turn(sums, width, stride, &r);
+  }
+}
+#endif
+
 // depthwise_tile computes used outputs from x on. Unless the tile is whole, only the input columns
 // whose bits are set in present are read.
 INLINE void depthwise_tile(struct depthwise_row *r, const int width, const int stride, const bool whole, ptrdiff_t x,
                            ptrdiff_t used, uint32_t present) {
-  enum { TILE = DEPTHWISE_TILE, MAX_WIDTH = 7 };
+  enum { TILE = DEPTHWISE_TILE };
   const struct thole_depthwise *d = r->args;
   const ptrdiff_t channels = d->window.channels, left = (x * stride - d->window.pad_left) * channels;
   for (ptrdiff_t next = 0; next < channels; next += LANES) {
@@ -63,15 +126,17 @@ INLINE void depthwise_tile(struct depthwise_row *r, const int width, const int s
     vec sums[TILE];
     const vec bias = load_bias(&d->epilogue, channel, lanes);
     UNROLL for (int i = 0; i < TILE; i++) { sums[i] = bias; }
-    for (ptrdiff_t y = 0; y < r->tap_rows; y++) {
-      vec weights[MAX_WIDTH];
-      free_registers();
-      UNROLL for (int k = 0; k < width; k++) {
-        weights[k] = v_load_n(r->weights + (y * width + k) * channels + channel, lanes);
-      }
+    const float *taps = step_row(r->weights, channel), *src = step_row(r->src, left + channel);
+    ptrdiff_t rows = r->tap_rows;
+#ifdef MAY_RUN_IN_ORDER
+    if (whole) {
+      add_tap_rows(sums, width, stride, r, taps, src);
+      rows = 0;
+    }
+#endif
+    for (; rows > 0; rows--, taps = step_row(taps, width * channels), src = step_row(src, r->src_step)) {
       OPAQUE(present);
-      add_tap_row(sums, weights, width, stride, whole, present, step_row(r->src, y * r->src_step + left + channel),
-                  channels, lanes);
+      add_tap_row(sums, taps, width, stride, whole, present, src, channels, lanes);
     }
     finish_pixels(sums, TILE, whole ? TILE : used, &d->epilogue, d->dst, r->offset + x * channels + channel, channels,
                   channel, lanes);
@@ -153,19 +218,24 @@ NOINLINE void depthwise_any(const struct depthwise_row *r) {
   }
 }
 
+// The calls are direct, so that the depth of the stack can be worked out.
+INLINE void run_depthwise_row(const struct depthwise_row *r) {
+  const struct thole_window *w = &r->args->window;
+  const bool tiled = w->dilation_w == 1 && w->stride_w <= 2 && (CHEAP_MASKS || w->channels >= LANES);
+  if (tiled && w->kernel_w == 3) {
+    w->stride_w == 1 ? depthwise_3_by_1(r) : depthwise_3_by_2(r);
+  } else if (tiled && w->kernel_w == 5) {
+    w->stride_w == 1 ? depthwise_5_by_1(r) : depthwise_5_by_2(r);
+  } else if (tiled && w->kernel_w == 7 && w->stride_w == 1) {
+    depthwise_7_by_1(r);
+  } else {
+    depthwise_any(r);
+  }
+}
+
 static void depthwise(const struct thole_depthwise *d) {
   enum { LARGE_MAP = 192 << 10 };
   const struct thole_window *w = &d->window;
-  void (*run)(const struct depthwise_row *) = depthwise_any;
-  if (w->dilation_w == 1 && w->stride_w <= 2 && (CHEAP_MASKS || w->channels >= LANES)) {
-    if (w->kernel_w == 3) {
-      run = w->stride_w == 1 ? depthwise_3_by_1 : depthwise_3_by_2;
-    } else if (w->kernel_w == 5) {
-      run = w->stride_w == 1 ? depthwise_5_by_1 : depthwise_5_by_2;
-    } else if (w->kernel_w == 7 && w->stride_w == 1) {
-      run = depthwise_7_by_1;
-    }
-  }
   const ptrdiff_t in_row = w->in_w * w->channels;
   const float_mode mode = flush_denormals();
   for (ptrdiff_t y = 0; y < w->out_h; y++) {
@@ -182,7 +252,7 @@ static void depthwise(const struct thole_depthwise *d) {
       row.fetches = least(w->stride_h, 2) * w->stride_w;
       row.ahead = (uintptr_t)step_row(d->src, (top + w->kernel_h) * in_row);
     }
-    run(&row);
+    run_depthwise_row(&row);
   }
   restore_mode(mode);
 }

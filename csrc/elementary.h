@@ -60,15 +60,25 @@ INLINE vec v_erf(vec x) {
 // v_gelu is max(x, 0) - |x|*Q(|x|), with Q the normal distribution's tail, which avoids the cancellation in 1 + erf.
 // The 16th root of Q is nearly a line, so a polynomial of degree 5, fitted for the least weighted error on [0, 5.3],
 // gives the result within 5e-7 + 5e-6 of it, with no division or exponential. Beyond 5.3 the product is under 4e-7.
+// It is one long chain, so gelu_together takes several vectors through each step.
+enum { GELU_TOGETHER = LANES == 8 ? 3 : 6 };
+INLINE void gelu_together(vec *x, const int count) {
+  static const float terms[] = {6.91102352e-4f, -1.39066973e-3f, -1.77772269e-2f, -4.77728844e-2f, 0.957604289f};
+  vec size[GELU_TOGETHER], root[GELU_TOGETHER];
+  UNROLL for (int i = 0; i < count; i++) {
+    size[i] = v_at_most(v_abs(x[i]), v_set(5.3f)), root[i] = v_set(-4.5472967e-5f);
+  }
+  UNROLL for (int step = 0; step < 9; step++) {
+    UNROLL for (int i = 0; i < count; i++) {
+      root[i] = step < 5 ? v_fma(root[i], size[i], v_set(terms[step % 5])) : v_mul(root[i], root[i]);
+    }
+  }
+  UNROLL for (int i = 0; i < count; i++) { x[i] = v_fma(-size[i], root[i], v_at_least(x[i], v_set(0))); }
+}
+
 INLINE vec v_gelu(vec x) {
-  const vec size = v_at_most(v_abs(x), v_set(5.3f));
-  vec root = v_fma(size, v_set(-4.5472967e-5f), v_set(6.91102352e-4f));
-  root = v_fma(root, size, v_set(-1.39066973e-3f));
-  root = v_fma(root, size, v_set(-1.77772269e-2f));
-  root = v_fma(root, size, v_set(-4.77728844e-2f));
-  root = v_fma(root, size, v_set(0.957604289f));
-  UNROLL for (int i = 0; i < 4; i++) { root = v_mul(root, root); }
-  return v_fma(-size, root, v_at_least(x, v_set(0)));
+  gelu_together(&x, 1);
+  return x;
 }
 
 // (1 + tanh(u))/2 is sigmoid(2u).

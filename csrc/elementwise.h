@@ -1,6 +1,13 @@
 // Kernels that compute each element from the elements in its place.
 
 INLINE void activate_run(const int kind, float *dst, const float *src, ptrdiff_t count, vec alpha, vec beta) {
+  enum { RUN = GELU_TOGETHER * LANES };
+  for (; kind == THOLE_GELU && count >= RUN; dst += RUN, src += RUN, count -= RUN) {
+    vec x[GELU_TOGETHER];
+    UNROLL for (int i = 0; i < GELU_TOGETHER; i++) { x[i] = v_load(src + i * LANES); }
+    gelu_together(x, GELU_TOGETHER);
+    UNROLL for (int i = 0; i < GELU_TOGETHER; i++) { v_store(dst + i * LANES, x[i]); }
+  }
   EACH_VECTOR(i, n, count, v_store_n(dst + i, v_activate(kind, v_load_n(src + i, n), alpha, beta), n));
 }
 

@@ -19,7 +19,7 @@ struct panel {
   float *c;
   const int32_t *taps, *taps_end;
   ptrdiff_t a_row, c_row, run;
-  // last_lanes is the columns in the last vector. Without cheap masks that is always whole.
+  // last_lanes is the columns in the last vector. Without cheap masks, gemm makes that whole.
   ptrdiff_t last_lanes;
   struct fetcher ahead;
   bool accumulate;
@@ -31,9 +31,10 @@ struct panel {
   struct thole_epilogue epilogue;
 };
 
+// With a dot, each float of A and B stands for four bytes, and the sums are integers.
 // multiply_one holds whichever operand has fewer vectors in registers.
-INLINE void multiply_one(vec *sums, const int rows, const int vectors, const float *const *a, ptrdiff_t k,
-                         const float *b) {
+INLINE void multiply_one(const int dot, vec *sums, const int rows, const int vectors, const float *const *a,
+                         ptrdiff_t k, const float *b) {
   vec held[MAX_PANEL_VECTORS];
   free_registers();
   if (vectors <= rows) {
@@ -41,7 +42,7 @@ INLINE void multiply_one(vec *sums, const int rows, const int vectors, const flo
     UNROLL for (int i = 0; i < rows; i++) {
       const vec x = v_set(a[i][k]);
       UNROLL for (int j = 0; j < vectors; j++) {
-        sums[i * vectors + j] = v_accumulate(sums[i * vectors + j], held[j], x);
+        sums[i * vectors + j] = v_add_term(dot, sums[i * vectors + j], held[j], x);
       }
     }
     return;
@@ -50,37 +51,14 @@ INLINE void multiply_one(vec *sums, const int rows, const int vectors, const flo
   UNROLL for (int j = 0; j < vectors; j++) {
     const vec weights = v_load(b + j * LANES);
     UNROLL for (int i = 0; i < rows; i++) {
-      sums[i * vectors + j] = v_accumulate(sums[i * vectors + j], weights, held[i]);
+      sums[i * vectors + j] = v_add_term(dot, sums[i * vectors + j], weights, held[i]);
     }
   }
-}
-
-INLINE void multiply_four(vec *sums, const int rows, const int vectors, const float *const *a, ptrdiff_t k,
-                          const float *b) {
-#ifdef HAS_LANE_FMA
-  // Each vector of B is loaded while the one before it is in use.
-  vec x[MAX_TILE_ROWS], next = v_load_early(b);
-  UNROLL for (int i = 0; i < rows; i++) { x[i] = v_load(a[i] + k); }
-  UNROLL for (int step = 0; step < 4 * vectors; step++) {
-    const int lane = step / vectors, j = step % vectors;
-    const vec weights = next;
-    if (step + 1 < 4 * vectors) {
-      next = v_load_early(b + (step + 1) * LANES);
-    }
-    UNROLL for (int i = 0; i < rows; i++) {
-      sums[i * vectors + j] = v_accumulate_lane(sums[i * vectors + j], weights, x[i], lane);
-    }
-  }
-#else
-  UNROLL for (int step = 0; step < 4; step++) {
-    multiply_one(sums, rows, vectors, a, k + step, b + step * vectors * LANES);
-  }
-#endif
 }
 
 // lanes_of returns the columns in vector j of a tile.
 INLINE ptrdiff_t lanes_of(const int j, const int vectors, ptrdiff_t last_lanes) {
-  return CHEAP_MASKS && j == vectors - 1 ? last_lanes : LANES;
+  return j == vectors - 1 ? last_lanes : LANES;
 }
 
 INLINE vec load_columns(const float *row, const int j, const int vectors, ptrdiff_t last_lanes) {
@@ -112,30 +90,77 @@ INLINE const float *point_at_rows(const float **a, const int rows, const float *
   return first;
 }
 
-// multiply_fours adds the terms from k, which is negative, up to 0. It returns the place in B after them.
-INLINE const float *multiply_fours(vec *sums, const int rows, const int vectors, const float *const *a, ptrdiff_t k,
-                                   const float *b, struct fetcher *ahead) {
+INLINE void fetch_ahead(struct fetcher *ahead, const int vectors) {
   const int fetches = FETCHES(vectors);
-  do {
-    UNROLL for (int i = 0; i < fetches; i++) {
-      prefetch(ahead->next);
-      ahead->next += ahead->step;
-      OPAQUE(ahead->next);
+  UNROLL for (int i = 0; i < fetches; i++) {
+    prefetch(ahead->next);
+    ahead->next += ahead->step;
+    OPAQUE(ahead->next);
+  }
+}
+
+#ifdef HAS_LANE_FMA
+// multiply_lanes adds the four terms in x, whose first vector of B is *next. A core that runs in order stalls unless
+// each load lies well before its use. So with more, it reloads x, from so many bytes into a, and *next.
+INLINE void multiply_lanes(const int dot, vec *sums, const int rows, const int vectors, vec *x, vec *next,
+                           const float *b, const bool more, const float *const *a, ptrdiff_t bytes) {
+  UNROLL for (int step = 0; step < 4 * vectors; step++) {
+    const int lane = step / vectors, j = step % vectors;
+    const bool last = step + 1 == 4 * vectors;
+    const vec weights = *next;
+    if (more || !last) {
+      *next = v_load_early(b + (step + 1) * LANES);
     }
-    multiply_four(sums, rows, vectors, a, k, b);
+    UNROLL for (int i = 0; i < rows; i++) {
+      sums[i * vectors + j] = v_add_lane_term(dot, sums[i * vectors + j], weights, x[i], lane);
+      if (more && last) {
+        x[i] = v_load_at(a[i], bytes);
+      }
+    }
+  }
+}
+
+// multiply_fours adds the terms from k, which is negative, up to 0. It returns the place in B after them.
+INLINE const float *multiply_fours(const int dot, vec *sums, const int rows, const int vectors, const float *const *a,
+                                   ptrdiff_t k, const float *b, struct fetcher *ahead) {
+  vec x[MAX_TILE_ROWS], next = v_load(b);
+  ptrdiff_t bytes = k * (ptrdiff_t)sizeof(float);
+  UNROLL for (int i = 0; i < rows; i++) { x[i] = v_load_at(a[i], bytes); }
+  while ((bytes += (ptrdiff_t)sizeof(vec)) < 0) {
+    fetch_ahead(ahead, vectors);
+    multiply_lanes(dot, sums, rows, vectors, x, &next, b, true, a, bytes);
+    b += 4 * vectors * LANES;
+    OPAQUE(b);
+    OPAQUE(bytes);
+  }
+  fetch_ahead(ahead, vectors);
+  multiply_lanes(dot, sums, rows, vectors, x, &next, b, false, a, 0);
+  return b + 4 * vectors * LANES;
+}
+#else
+INLINE const float *multiply_fours(const int dot, vec *sums, const int rows, const int vectors, const float *const *a,
+                                   ptrdiff_t k, const float *b, struct fetcher *ahead) {
+  do {
+    fetch_ahead(ahead, vectors);
+    UNROLL for (int step = 0; step < 4; step++) {
+      multiply_one(dot, sums, rows, vectors, a, k + step, b + step * vectors * LANES);
+    }
     b += 4 * vectors * LANES;
     OPAQUE(b);
     OPAQUE(k);
   } while ((k += 4) < 0);
   return b;
 }
+#endif
 
 INLINE void multiply_taps(vec *sums, const int rows, const int vectors, const struct panel *p, struct fetcher *ahead) {
   const float *a[MAX_TILE_ROWS], *b = p->b;
   if (p->run == 1) {
     point_at_rows(a, rows, p->a, p->a_row);
     for (const int32_t *tap = p->taps, *end = p->taps_end; tap < end; tap++, b += vectors * LANES) {
-      multiply_one(sums, rows, vectors, a, *tap, b);
+      // These are the planes of a picture, which come from memory in more streams than the hardware follows.
+      prefetch((uintptr_t)(a[0] + *tap) + 8 * CACHE_LINE);
+      multiply_one(THOLE_NO_DOT, sums, rows, vectors, a, *tap, b);
     }
     return;
   }
@@ -143,10 +168,10 @@ INLINE void multiply_taps(vec *sums, const int rows, const int vectors, const st
   for (const int32_t *tap = p->taps; tap < p->taps_end; tap++) {
     point_at_rows(a, rows, p->a + *tap + fours, p->a_row);
     if (fours > 0) {
-      b = multiply_fours(sums, rows, vectors, a, -fours, b, ahead);
+      b = multiply_fours(THOLE_NO_DOT, sums, rows, vectors, a, -fours, b, ahead);
     }
     for (ptrdiff_t k = 0; k < p->run - fours; k++, b += vectors * LANES) {
-      multiply_one(sums, rows, vectors, a, k, b);
+      multiply_one(THOLE_NO_DOT, sums, rows, vectors, a, k, b);
       OPAQUE(b);
     }
   }
@@ -179,7 +204,7 @@ INLINE void finish_tile(vec *sums, const int rows, const int vectors, ptrdiff_t 
 
 // gemm_tiles computes count tiles. Mobile layers are so shallow that every instruction outside the inner loop shows.
 INLINE void gemm_tiles(struct panel *p, const int rows, const int vectors, const bool plain, ptrdiff_t count) {
-  const ptrdiff_t last_lanes = p->last_lanes;
+  const ptrdiff_t last_lanes = CHEAP_MASKS ? p->last_lanes : LANES;
   do {
     vec sums[MAX_TILE_ROWS * MAX_PANEL_VECTORS];
     UNROLL for (int i = 0; i < rows * vectors; i++) {
@@ -195,7 +220,7 @@ INLINE void gemm_tiles(struct panel *p, const int rows, const int vectors, const
     if (plain) {
       const float *a[MAX_TILE_ROWS];
       p->a = step_row(point_at_rows(a, rows, p->a + p->run, p->a_row), -p->run);
-      multiply_fours(sums, rows, vectors, a, -p->run, p->b, &ahead);
+      multiply_fours(THOLE_NO_DOT, sums, rows, vectors, a, -p->run, p->b, &ahead);
     } else {
       if (p->accumulate) {
         add_tile(sums, rows, vectors, last_lanes, p->c, p->c_row);
@@ -263,13 +288,17 @@ DEFINE_TILES(2)
 DEFINE_TILES(3)
 DEFINE_TILES(4)
 
+INLINE void spread_fetches(struct panel *p, size_t tiles, const int vectors) {
+  const size_t bytes_per_fetch = 4 * sizeof(vec) * (size_t)vectors / FETCHES(vectors);
+  p->ahead.step = bytes_per_fetch >= tiles * CACHE_LINE ? CACHE_LINE : (bytes_per_fetch + tiles - 1) / tiles;
+}
+
 // A much shorter tile has too few chains to hide their latency, so where it can, a remainder is made up by
 // shortening several tiles by one row each.
 INLINE void run_tiles(struct panel *p, size_t rows, const int vectors, void plain(struct panel *, ptrdiff_t),
                       void any(struct panel *, ptrdiff_t, ptrdiff_t)) {
   const size_t height = TILE_ROWS(vectors), tiles = (rows + height - 1) / height;
-  const size_t bytes_per_fetch = 4 * sizeof(vec) * (size_t)vectors / FETCHES(vectors);
-  p->ahead.step = bytes_per_fetch >= tiles * CACHE_LINE ? CACHE_LINE : (bytes_per_fetch + tiles - 1) / tiles;
+  spread_fetches(p, tiles, vectors);
   size_t taller = height, shorter = tiles * height - rows;
   while (shorter >= tiles) {
     taller--, shorter -= tiles;
@@ -305,6 +334,18 @@ INLINE const float *widen(float *wide, const float *src, ptrdiff_t rows, ptrdiff
 }
 
 INLINE const float *advance(const float *p, ptrdiff_t by) { return p ? p + by : NULL; }
+
+// aim_at_panel readies p for the panel that starts at col, in a product whose depth is one run. It returns its columns.
+INLINE ptrdiff_t aim_at_panel(struct panel *p, const float *a, const float *b, float *c, const struct thole_epilogue *e,
+                              ptrdiff_t col, ptrdiff_t all_cols) {
+  static const float no_bias[MAX_PANEL_COLS];
+  const ptrdiff_t cols = panel_cols(all_cols - col), width = whole_vectors(cols);
+  p->a = a, p->b = b + col * p->run, p->c = c + col, p->last_lanes = cols - (width - LANES);
+  p->ahead.next = (uintptr_t)step_row(p->b, width * p->run);
+  p->epilogue = (struct thole_epilogue){e->bias ? e->bias + col : no_bias, advance(e->residual, col), e->activation,
+                                        advance(e->scale, col), advance(e->shift, col)};
+  return cols;
+}
 
 // Without cheap masks, a panel that ends inside a vector is computed in padded copies.
 NOINLINE void run_ragged_panel(const struct panel *p, ptrdiff_t rows, ptrdiff_t cols) {
@@ -355,6 +396,10 @@ static void gemm_block(const struct thole_gemm *g, struct panel *p, ptrdiff_t ba
   }
 }
 
+#ifdef HAS_FOLDING
+static void folded_gemm(const struct thole_gemm *g, struct panel *p);
+#endif
+
 static void gemm(const struct thole_gemm *g) {
   static const int32_t only_tap = 0;
   struct panel p = {
@@ -367,13 +412,20 @@ static void gemm(const struct thole_gemm *g) {
       .plain = !g->taps_len && g->run % 4 == 0 && !g->accumulate,
       .epilogue = g->epilogue,
   };
+  const float_mode mode = flush_denormals();
+#ifdef HAS_FOLDING
+  if (g->folded) {
+    folded_gemm(g, &p);
+    restore_mode(mode);
+    return;
+  }
+#endif
   // The deeper the rows of A, the fewer of them stay in the cache; but if B does not stay there either, each block
   // must pay for reading it. A single panel needs no blocks.
   const ptrdiff_t depth = (p.taps_end - p.taps) * p.run;
   const ptrdiff_t tiles = depth <= 32 ? 24 : depth <= 256 || depth * g->cols > 1 << 16 ? 12 : 6;
   const ptrdiff_t block = g->cols <= MAX_PANEL_COLS ? g->rows : tiles * TILE_ROWS(PANEL_VECTORS);
   p.fetches_rows = depth >= 48 && g->c_row >= 128;
-  const float_mode mode = flush_denormals();
   for (ptrdiff_t batch = 0; batch < g->batch; batch++) {
     for (ptrdiff_t row = 0, rows; row < g->rows; row += rows) {
       rows = g->rows - row <= block + block / 2 ? g->rows - row : block;

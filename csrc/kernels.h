@@ -40,6 +40,13 @@ enum thole_activation_kind {
   THOLE_ROUND_AWAY,
 };
 
+enum thole_dot {
+  THOLE_NO_DOT,
+  THOLE_DOT_SIGNED,
+  THOLE_DOT_MIXED,
+  THOLE_DOT_EIGHTS,
+};
+
 struct thole_inverse_dct {
   uint8_t *dst;
   const int16_t *src;
@@ -119,11 +126,41 @@ struct thole_gemm {
   ptrdiff_t b_first;
   ptrdiff_t b_ahead;
   bool accumulate;
+  bool folded;
   struct thole_epilogue epilogue;
   ptrdiff_t batch;
   ptrdiff_t a_batch;
   ptrdiff_t b_batch;
   ptrdiff_t c_batch;
+};
+
+struct thole_quantize {
+  uint8_t *dst;
+  const float *src;
+  const float *weights;
+  ptrdiff_t rows;
+  ptrdiff_t depth;
+  ptrdiff_t dst_row;
+  ptrdiff_t src_row;
+  float step;
+  ptrdiff_t zero;
+  ptrdiff_t lowest;
+  ptrdiff_t highest;
+};
+
+struct thole_integer_gemm {
+  const uint8_t *a;
+  const int8_t *b;
+  float *c;
+  const int32_t *sums;
+  const float *steps;
+  ptrdiff_t rows;
+  ptrdiff_t cols;
+  ptrdiff_t depth;
+  ptrdiff_t a_row;
+  ptrdiff_t c_row;
+  int32_t dot;
+  struct thole_epilogue epilogue;
 };
 
 struct thole_copy {
@@ -165,6 +202,30 @@ struct thole_fill {
   uint8_t *dst;
   ptrdiff_t dst_len;
   uint8_t pattern[16];
+};
+
+struct thole_balance {
+  float *dst;
+  const float *src;
+  const float *weights;
+  ptrdiff_t rows;
+  ptrdiff_t depth;
+  ptrdiff_t dst_row;
+  ptrdiff_t src_row;
+};
+
+struct thole_paired_gemm {
+  const float *a;
+  const float *b;
+  float *c;
+  const float *offsets;
+  const float *factors;
+  ptrdiff_t rows;
+  ptrdiff_t cols;
+  ptrdiff_t depth;
+  ptrdiff_t a_row;
+  ptrdiff_t c_row;
+  struct thole_epilogue epilogue;
 };
 
 struct thole_upsample {
@@ -340,11 +401,15 @@ struct thole_winograd_output {
   X(apply, thole_apply) \
   X(pack, thole_pack) \
   X(gemm, thole_gemm) \
+  X(quantize, thole_quantize) \
+  X(integer_gemm, thole_integer_gemm) \
   X(copy, thole_copy) \
   X(transpose, thole_transpose) \
   X(resample, thole_resample) \
   X(conjugate, thole_conjugate) \
   X(fill, thole_fill) \
+  X(balance, thole_balance) \
+  X(paired_gemm, thole_paired_gemm) \
   X(upsample, thole_upsample) \
   X(ycbcr, thole_ycbcr) \
   X(filter_row, thole_filter_row) \
@@ -364,6 +429,8 @@ struct thole_winograd_output {
 
 struct thole_backend {
   int lanes, panel_vectors, max_panel_vectors;
+  // dots has bit d set if this build has enum thole_dot d.
+  int dots;
   THOLE_KERNELS(THOLE_KERNEL_FIELD)
 };
 

@@ -1,10 +1,12 @@
-//go:build cgo && arm64
+//go:build cgo && !purego && arm64
 
 #include "prelude.h"
 
 #include <arm_neon.h>
 
 #include "vec_neon.h"
+
+#include "dot_neon.h"
 
 #include "bodies.h"
 

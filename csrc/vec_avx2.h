@@ -13,12 +13,12 @@ enum {
   MAX_PANEL_VECTORS = 4,
   // The outputs that a depthwise tile computes together.
   DEPTHWISE_TILE = 8,
-  // How many columns early it loads its inputs. That helps only a core that runs in order.
-  DEPTHWISE_LEAD = 0,
 };
 
 // The height of the GEMM tile for a panel so many vectors wide. It is at most 8.
 #define TILE_ROWS(vectors) ((vectors) == 1 ? 8 : 12 / (vectors))
+// The same for the paired product, at most 6. It is 1 on a backend that is never given one, to keep its code short.
+#define PAIRED_ROWS(vectors) 1
 
 INLINE vec v_set(float x) { return _mm256_set1_ps(x); }
 INLINE vec v_set_bits(int32_t bits) { return _mm256_castsi256_ps(_mm256_set1_epi32(bits)); }
@@ -118,3 +118,17 @@ INLINE vec v_swap(vec x, const int distance) {
                          : _mm256_permute_ps(x, 0xb1);
 }
 INLINE float v_first(vec x) { return _mm256_cvtss_f32(x); }
+
+// v_repeat fills a vector with copies of count floats, which is 2 or 4.
+INLINE vec v_repeat(const float *p, const int count) {
+  if (count == 2) {
+    return _mm256_castpd_ps(_mm256_set1_pd(load_pair(p)));
+  }
+  return _mm256_broadcast_ps((const __m128 *)(const void *)p);
+}
+
+// v_alternate has the even or the odd lanes of a, and then those of b.
+INLINE vec v_alternate(vec a, vec b, const bool odd) {
+  const vec halves = odd ? _mm256_shuffle_ps(a, b, 0xdd) : _mm256_shuffle_ps(a, b, 0x88);
+  return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(halves), 0xd8));
+}

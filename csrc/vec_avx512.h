@@ -5,9 +5,10 @@
 typedef __m512 vec;
 typedef __mmask16 mask;
 
-enum { LANES = 16, CHEAP_MASKS = 1, PANEL_VECTORS = 4, MAX_PANEL_VECTORS = 4, DEPTHWISE_LEAD = 0, DEPTHWISE_TILE = 10 };
+enum { LANES = 16, CHEAP_MASKS = 1, PANEL_VECTORS = 4, MAX_PANEL_VECTORS = 4, DEPTHWISE_TILE = 10 };
 
 #define TILE_ROWS(vectors) ((vectors) == 4 ? 6 : 8)
+#define PAIRED_ROWS(vectors) ((vectors) == 4 ? 5 : 6)
 
 INLINE vec v_set(float x) { return _mm512_set1_ps(x); }
 INLINE vec v_set_bits(int32_t bits) { return _mm512_castsi512_ps(_mm512_set1_epi32(bits)); }
@@ -58,3 +59,14 @@ INLINE vec v_swap(vec x, const int distance) {
                          : _mm512_permute_ps(x, 0xb1);
 }
 INLINE float v_first(vec x) { return _mm_cvtss_f32(_mm512_castps512_ps128(x)); }
+
+INLINE vec v_repeat(const float *p, const int count) {
+  return count == 2 ? _mm512_castpd_ps(_mm512_set1_pd(load_pair(p))) : _mm512_broadcast_f32x4(_mm_loadu_ps(p));
+}
+
+INLINE vec v_alternate(vec a, vec b, const bool odd) {
+  return _mm512_permutex2var_ps(a,
+                                odd ? _mm512_set_epi32(31, 29, 27, 25, 23, 21, 19, 17, 15, 13, 11, 9, 7, 5, 3, 1)
+                                    : _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0),
+                                b);
+}

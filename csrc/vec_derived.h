@@ -48,3 +48,22 @@ INLINE vec v_across(const int op, vec x) {
   }
   return x;
 }
+
+// v_pairs combines a's adjacent lanes with op, and then b's.
+INLINE vec v_pairs(const int op, vec a, vec b) {
+  return v_binary(op, v_alternate(a, b, false), v_alternate(a, b, true));
+}
+
+// v_across_each is v_across for LANES vectors at a fraction of the cost. Lane i of the result is that of x[i].
+INLINE vec v_across_each(const int op, const vec *x) {
+  vec level[LANES];
+  UNROLL for (int i = 0; i < LANES; i++) { level[i] = x[i]; }
+  UNROLL for (int pass = 1; pass <= 4; pass++) {
+    UNROLL for (int i = 0; i < LANES / 2; i++) {
+      if (i < LANES >> pass) {
+        level[i] = v_pairs(op, level[2 * i], level[2 * i + 1]);
+      }
+    }
+  }
+  return level[0];
+}

@@ -3,28 +3,35 @@
 typedef float32x4_t vec;
 typedef uint32x4_t mask;
 
-enum {
-  LANES = 4,
-  CHEAP_MASKS = 0,
-  PANEL_VECTORS = 4,
-  MAX_PANEL_VECTORS = 4,
-  DEPTHWISE_TILE = 10,
-  DEPTHWISE_LEAD = 2,
-  TRANSPOSE_BLOCK = 4
-};
+enum { LANES = 4, CHEAP_MASKS = 0, PANEL_VECTORS = 4, MAX_PANEL_VECTORS = 4, DEPTHWISE_TILE = 10, TRANSPOSE_BLOCK = 4 };
 
 #define TILE_ROWS(vectors) ((vectors) <= 2 ? 8 : 6)
+#define PAIRED_ROWS(vectors) 1
 
 INLINE vec v_set(float x) { return vdupq_n_f32(x); }
 INLINE vec v_set_bits(int32_t bits) { return vreinterpretq_f32_s32(vdupq_n_s32(bits)); }
 INLINE vec v_load(const float *p) { return vld1q_f32(p); }
 INLINE void v_store(float *p, vec x) { vst1q_f32(p, x); }
 
+#define MAY_RUN_IN_ORDER
 // A core that runs in order stalls on a load unless other work lies between it and its use. v_load_early keeps the
 // compiler from moving the load, or from pairing it with the next one.
 INLINE vec v_load_early(const float *p) {
   const vec x = v_load(p);
   __asm__ volatile("" ::: "memory");
+  return x;
+}
+
+// v_load_at is v_load_early at an offset in bytes, which takes no instruction to add.
+INLINE vec v_load_at(const float *p, ptrdiff_t bytes) {
+  vec x;
+  __asm__ volatile("ldr %q0, [%1, %2]" : "=w"(x) : "r"(p), "r"(bytes) : "memory");
+  return x;
+}
+
+// add_here keeps its place among the loads and the multiply-adds.
+INLINE ptrdiff_t add_here(ptrdiff_t x, ptrdiff_t y) {
+  __asm__ volatile("add %0, %0, %1" : "+r"(x) : "r"(y));
   return x;
 }
 
@@ -72,22 +79,8 @@ INLINE vec v_and(vec a, vec b) { return vreinterpretq_f32_u32(vandq_u32(as_bits(
 INLINE vec v_xor(vec a, vec b) { return vreinterpretq_f32_u32(veorq_u32(as_bits(a), as_bits(b))); }
 INLINE vec v_to_exponent(vec x) { return vreinterpretq_f32_u32(vshlq_n_u32(as_bits(x), 23)); }
 
-// v_accumulate_lane adds a*b[lane]. A backend that has it loads four elements of A at a time in GEMM.
+// A backend with this multiplies by a lane, and so loads four elements of A at a time in GEMM.
 #define HAS_LANE_FMA
-INLINE vec v_accumulate_lane(vec sum, vec a, vec b, const int lane) {
-#define FMA_LANE(index) __asm__ volatile("fmla %0.4s, %1.4s, %2.s[" #index "]" : "+w"(sum) : "w"(a), "w"(b))
-  if (lane == 0) {
-    FMA_LANE(0);
-  } else if (lane == 1) {
-    FMA_LANE(1);
-  } else if (lane == 2) {
-    FMA_LANE(2);
-  } else {
-    FMA_LANE(3);
-  }
-#undef FMA_LANE
-  return sum;
-}
 
 INLINE mask m_greater(vec a, vec b) { return vcgtq_f32(a, b); }
 INLINE mask m_equal(vec a, vec b) { return vceqq_f32(a, b); }
@@ -104,6 +97,8 @@ INLINE vec v_unit(vec x) { return v_at_most(v_at_least(x, v_set(0)), v_set(1)); 
 
 INLINE vec v_swap(vec x, const int distance) { return distance == 2 ? vextq_f32(x, x, 2) : vrev64q_f32(x); }
 INLINE float v_first(vec x) { return vgetq_lane_f32(x, 0); }
+
+INLINE vec v_alternate(vec a, vec b, const bool odd) { return odd ? vuzp2q_f32(a, b) : vuzp1q_f32(a, b); }
 
 // 64-bit ARM cores handle denormals at full speed.
 typedef int float_mode;

@@ -20,6 +20,13 @@ INLINE void store_words(void *dst, uint64_t word, size_t count) {
 }
 #endif
 
+#define HAS_FOLDING
+INLINE double load_pair(const float *p) {
+  double pair;
+  memcpy(&pair, p, sizeof pair);
+  return pair;
+}
+
 enum { TRANSPOSE_BLOCK = 8 };
 
 // Loading halves from two rows does the crossing of 128-bit lanes, which is the slow shuffle.

@@ -1,5 +1,5 @@
 # The test compiles the kernels again, with the sanitizers.
-add_executable(kernel_test main.c trial.c elementwise.c gemm.c move.c pixel.c reduction.c window.c winograd.c
+add_executable(kernel_test main.c trial.c elementwise.c gemm.c integer.c move.c pixel.c reduction.c window.c winograd.c
                ${kernel_sources})
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_include_directories(kernel_test PRIVATE ${PROJECT_SOURCE_DIR}/csrc)

@@ -46,6 +46,19 @@ static inline simde__m512 shuffle_quarters(simde__m512 a, simde__m512 b, int con
   return result.vector;
 }
 
+static inline simde__m512 add_byte_products(simde__m512 sum, simde__m512 x, simde__m512 weights) {
+  union {
+    simde__m512 vector;
+    int32_t sums[16];
+    uint8_t unsigned_bytes[64];
+    int8_t signed_bytes[64];
+  } to = {sum}, a = {x}, b = {weights};
+  for (int i = 0; i < 64; i++) {
+    to.sums[i / 4] += a.unsigned_bytes[i] * b.signed_bytes[i];
+  }
+  return to.vector;
+}
+
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_permute_ps

@@ -40,6 +40,10 @@ float *output(ptrdiff_t n);
 void expect_within(float *got, double want, double slack);
 static inline void expect(float *got, double want) { expect_within(got, want, 1e-6 + 1e-5 * fabs(want)); }
 
+// padded rounds cols up to whole vectors, and packed_at returns the offset of element (k, j) of a packed matrix.
+ptrdiff_t padded(const struct thole_backend *backend, ptrdiff_t cols);
+ptrdiff_t packed_at(const struct thole_backend *backend, ptrdiff_t depth, ptrdiff_t cols, ptrdiff_t k, ptrdiff_t j);
+
 // draw_epilogue draws any activation, or one that producers are given, and each other part or none.
 struct thole_epilogue draw_epilogue(ptrdiff_t cols, ptrdiff_t output_len, bool only_cheap);
 // expect_finished checks dst[offset] against the epilogue of a sum.

@@ -3,10 +3,11 @@
     python -m scripts.neon [COMPILER...]
 
 It compiles the kernels with each compiler, finds their innermost loops in the assembly, and has llvm-mca model them.
-It fails if a loop spills a register, or if a full GEMM tile falls short of its share of the core's FMA peak.
+It fails if a loop spills a register, or if a main loop falls short of its share of the core's FMA peak.
 """
 
 import argparse
+import math
 import re
 import shutil
 import subprocess
@@ -21,23 +22,31 @@ COMPILERS = {"gcc": "aarch64-linux-gnu-gcc", "clang": "clang --target=aarch64-li
 # The flags that cgo passes, and CMake's warnings.
 FLAGS = ["-O2", "-std=c11", "-fPIC", "-Wall", "-Wextra", "-Werror", "-Wno-unused-command-line-argument"]
 
-# The share of its peak that GEMM must reach on each core. Only the last one runs in order.
-BARS = {"cortex-a72": 0.85, "cortex-a76": 0.85, "cortex-a55": 0.60}
+# Only the last one runs in order.
+CORES = ["cortex-a72", "cortex-a76", "cortex-a55"]
+# What a core lacks, or what its model gives another peak.
+LACKS = {"cortex-a72": ["sdot", "smmla"], "cortex-a76": ["smmla"], "cortex-a55": ["sdot", "smmla"]}
 # LLVM has no model of the Cortex-A76, but has one of the server core that was made from it.
 MODELS = {"cortex-a76": "neoverse-n1"}
 
 # The functions that hold each kernel's loops.
 KERNELS = {
     "gemm": r"plain_tiles_\d|any_tiles_\d|wide_row",
+    "integer": r"(signed|eights)_dot_tiles_\d",
     "depthwise": r"depthwise_(\d_by_\d|any)",
     "winograd": r"winograd_(in|out)put|output_tail",
 }
 
-# The tiles of two vectors or more. A narrower one is bound by its loads.
-BARRED = re.compile(r"\w+_tiles_[234]")
+# The share of each core's peak that a function must reach. A tile of one vector is bound by its loads.
+BARS = {
+    r"(plain|any)_tiles_[234]": [0.98, 0.98, 0.68],
+    r"signed_dot_tiles_[234]": [0, 0.85, 0],
+    r"depthwise_\d_by_1": [0.95, 0.95, 0.50],
+    r"depthwise_\d_by_2": [0.95, 0.95, 0.40],
+}
 
 BRANCH = re.compile(r"(b|b\.?[a-z]{2}|[ct]bn?z)\s.*?(\.L\w+)$")
-ARITHMETIC = re.compile(r"f(mla|mls|add|sub|mul)\s+v")
+ARITHMETIC = re.compile(r"(fmla|fmls|fadd|fsub|fmul|sdot|smmla)\s+v")
 STACK_ACCESS = re.compile(r"(ld|st)\w+\s.*\[sp\b")
 
 
@@ -134,7 +143,10 @@ def rate(mca: str, core: str, loop: Loop) -> float:
     """Returns the vector operations per cycle that llvm-mca models for a loop."""
     iterations = 100
     command = [mca, "-mtriple=aarch64", f"-mcpu={MODELS.get(core, core)}", f"-iterations={iterations}"]
-    report = output_of([*command, "-all-views=false", "-summary-view"], "\n".join(loop.code))
+    text = "\n".join(loop.code)
+    if any(instruction in text for instruction in LACKS[core]):
+        return math.nan
+    report = output_of([*command, "-all-views=false", "-summary-view"], text)
     (cycles,) = re.findall(r"Total Cycles:\s+(\d+)", report)
     return loop.count(ARITHMETIC) * iterations / int(cycles)
 
@@ -147,16 +159,19 @@ def check(compiler: str, assembly: str, mca: str, peaks: dict[str, float]) -> It
             yield f"{compiler}: no loop of {kernel} was found"
         for function in sorted({loop.function for loop in loops}):
             own = [loop for loop in loops if loop.function == function]
-            spills = [line for loop in own for line in loop.code if STACK_ACCESS.match(line)]
-            if spills:
-                yield f"{compiler}: {function} spills in an inner loop: {'; '.join(spills[:4])}"
             # llvm-mca follows no branch. Of the loops with the fewest, the main one has the most arithmetic.
             main = min(own, key=lambda loop: (loop.count(BRANCH), -loop.count(ARITHMETIC), len(loop.code)))
+            # Clang keeps the sums of a single row of bytes on the stack, outside its loop.
+            checked = [main] if kernel == "integer" else own
+            spills = [line for loop in checked for line in loop.code if STACK_ACCESS.match(line)]
+            if spills:
+                yield f"{compiler}: {function} spills in an inner loop: {'; '.join(spills[:4])}"
             shares = {core: rate(mca, core, main) / peak for core, peak in peaks.items()}
-            row(compiler, function, len(own), len(spills), *(f"{share:.0%}" for share in shares.values()))
-            for core, share in shares.items():
-                if BARRED.fullmatch(function) and share < BARS[core]:
-                    yield f"{compiler}: {function} models at {share:.0%} of {core}'s peak, under {BARS[core]:.0%}"
+            row(compiler, function, len(own), len(spills), *(f"{x:.0%}".replace("nan%", "-") for x in shares.values()))
+            for bars in (bars for pattern, bars in BARS.items() if re.fullmatch(pattern, function)):
+                for (core, share), bar in zip(shares.items(), bars, strict=True):
+                    if share < bar:
+                        yield f"{compiler}: {function} models at {share:.0%} of {core}'s peak, under {bar:.0%}"
 
 
 def row(compiler: str, function: str, *figures: object) -> None:
@@ -169,10 +184,10 @@ def main() -> None:
     parser.add_argument("compilers", nargs="*", help="gcc, clang, or a command that compiles for arm64")
     arguments = parser.parse_args()
 
-    # A core's peak is its rate on multiply-adds that wait for nothing.
+    # A core's peak is its rate on multiply-adds that wait for nothing. The Cortex-A76 issues sdot at the same rate.
     ideal = Loop("", [f"fmla v{i}.4s, v30.4s, v31.s[0]" for i in range(24)] * 4)
-    peaks = {core: rate(arguments.mca, core, ideal) for core in BARS}
-    row("compiler", "function", "loops", "spills", *BARS)
+    peaks = {core: rate(arguments.mca, core, ideal) for core in CORES}
+    row("compiler", "function", "loops", "spills", *CORES)
     row("", "peak FMA per cycle", "", "", *(f"{peak:.2f}" for peak in peaks.values()))
     faults: list[str] = []
     for compiler in arguments.compilers or COMPILERS:

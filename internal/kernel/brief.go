@@ -1,5 +1,7 @@
 package kernel
 
+import "iter"
+
 // Calls into C are kept brief. When every P is busy, Go's scheduler takes the P of a goroutine that
 // it finds in the same call twice, some 70 microseconds apart, and wakes a thread for it; and for as
 // long as that keeps happening it keeps looking that often. On two cores this costs a tenth of the
@@ -37,6 +39,32 @@ func (t *Table) gemmBriefly(g *Gemm) {
 				part.B, part.C = g.B[batch*g.BBatch+first*g.BDepth:], g.C[offset:]
 				part.Cols, part.Epilogue = t.PanelStart(panel+panels, g.Cols)-first, g.Epilogue.From(first, offset)
 				t.Funcs.Gemm(part)
+			}
+		}
+	}
+}
+
+// part is a block of a product's output.
+type part struct{ row, rows, col, cols int }
+
+// briefParts cuts a product by panels, and then by rows in multiples of unit. An element takes as long as so many
+// multiply-adds.
+func (t *Table) briefParts(rows, cols, each, unit int) iter.Seq[part] {
+	return func(yield func(part) bool) {
+		const leastRows = 6
+		budget := max(briefProducts/max(each, 1)/t.PanelWidth(), 1)
+		band := unit * max(budget/unit, 1)
+		panels := max(budget/max(min(band, rows), leastRows), 1)
+		for panel := 0; panel < t.Panels(cols); panel += panels {
+			p := part{col: t.PanelStart(panel, cols)}
+			p.cols = t.PanelStart(panel+panels, cols) - p.col
+			for ; p.row < rows; p.row += p.rows {
+				if p.rows = rows - p.row; p.rows >= band+unit/2 {
+					p.rows = band
+				}
+				if !yield(p) {
+					return
+				}
 			}
 		}
 	}

@@ -36,6 +36,16 @@ var examples = []any{
 		Taps: []int32{7, 0}, Run: 2, BDepth: 7, BFirst: 3, Epilogue: fullEpilogue(5, 37),
 		Batch: 2, ABatch: 20, BBatch: 50, CBatch: 20,
 	},
+	Balance{Dst: floats(20), Src: floats(14), Weights: floats(4), Rows: 3, Depth: 4, DstRow: 7, SrcRow: 5},
+	PairedGemm{
+		A: floats(20), B: floats(32), C: floats(17), Offsets: floats(8), Factors: floats(8),
+		Rows: 3, Cols: 5, Depth: 4, ARow: 7, CRow: 6, Epilogue: fullEpilogue(5, 17),
+	},
+	Quantize{Dst: bytes(80), Src: floats(14), Weights: floats(4), Rows: 3, Depth: 4, DstRow: 28, SrcRow: 5},
+	IntegerGemm{
+		A: bytes(80), B: make([]int8, 128), C: floats(17), Sums: ints(8), Steps: floats(8), Dot: DotMixed,
+		Rows: 3, Cols: 5, Depth: 16, ARow: 28, CRow: 6, Epilogue: fullEpilogue(5, 17),
+	},
 	Depthwise{Dst: floats(20), Src: floats(60), Weights: floats(30), Window: window, Epilogue: fullEpilogue(5, 20)},
 	Pool{Dst: floats(20), Src: floats(60), Window: window},
 	WinogradInput{Dst: floats(252), Src: floats(60), InH: 4, InW: 5, Channels: 3, Tiles: 2, DstPoint: 7, DstTile: 4},
@@ -74,7 +84,7 @@ var examples = []any{
 // submit passes arguments to the method of their name, on a backend whose kernels do nothing.
 // It returns what reached the kernels, and the message of any panic.
 func submit(args any) (reached []any, refusal string) {
-	table := &Table{Lanes: 4, PanelVectors: 2, MaxPanelVectors: 3}
+	table := &Table{Lanes: 4, PanelVectors: 2, MaxPanelVectors: 3, Dots: []Dot{DotMixed}}
 	for field, function := range reflect.ValueOf(&table.Funcs).Elem().Fields() {
 		function.Set(reflect.MakeFunc(field.Type, func(in []reflect.Value) []reflect.Value {
 			reached = append(reached, in[0].Interface())
@@ -170,6 +180,7 @@ func TestMalformedArgumentsAreRefused(t *testing.T) {
 		"a negative tap":     Gemm{A: data, B: data, C: data, Rows: 1, Cols: 1, Taps: []int32{-1}, Run: 1, BDepth: 1},
 		"no depth":           Gemm{A: data, B: data, C: data, Rows: 1, Cols: 1, BDepth: 1},
 		"rows beyond B":      Gemm{A: data, B: data, C: data, Rows: 1, Cols: 1, Run: 2, BFirst: 1, BDepth: 2},
+		"folding four lanes": Gemm{A: data, B: data, C: data, Rows: 1, Cols: 6, Run: 4, BDepth: 4, Folded: true},
 		"dilation":           Pool{Dst: data, Src: data, Window: dilated},
 		"five rows":          WinogradOutput{Dst: data, Src: data, Rows: 5, Cols: 1, Channels: 1},
 		"three taps":         Resample{Dst: data, Src: data, Index: []int32{0, 0, 0}, Weights: data, Taps: 3, Cols: 1},

@@ -40,6 +40,17 @@ func (t *Table) Pack(p Pack) {
 	t.Funcs.Pack(p)
 }
 
+// Fold returns how many rows of a matrix with so few columns fill one to three vectors exactly: 2 or 4, or else 1.
+// Vectors of four lanes have too few to spare, and fold nothing.
+func (t *Table) Fold(cols int) int {
+	for fold := 2; fold <= 4 && t.Lanes > 4; fold *= 2 {
+		if cols*fold%t.Lanes == 0 && cols <= 3*t.Lanes/fold {
+			return fold
+		}
+	}
+	return 1
+}
+
 // Gemm sets the Rows x Cols matrix C to the epilogue of A*B, Batch times over.
 //
 // Row i of A is made of runs of Run elements, one at A[i*ARow + tap] for each of Taps, or a single
@@ -49,6 +60,9 @@ func (t *Table) Pack(p Pack) {
 //
 // BAhead is a hint: while a panel is in use, what lies that many of its rows further on is fetched.
 // 0 means BDepth, which is the same rows of the next panel.
+//
+// With Folded, B has no padding: element (k, j) is B[k/f*Cols*f + j*f + k%f], where f is Fold(Cols). Then f is
+// above 1 and divides Run, BFirst is 0, and nothing is accumulated.
 type Gemm struct {
 	A, B       []float32
 	C          []float32 `c:"out"`
@@ -60,6 +74,7 @@ type Gemm struct {
 	BFirst     int
 	BAhead     int
 	Accumulate bool
+	Folded     bool
 	Epilogue   Epilogue
 	Batch      int // 0 means 1
 	ABatch     int
@@ -80,7 +95,13 @@ func (t *Table) Gemm(g Gemm) {
 	require(0 <= g.BAhead && g.BAhead <= len(g.B), "Gemm fetches too far ahead")
 	need("Gemm.A", len(g.A), g.Run, axis{2, greatest(g.Taps)}, axis{g.Rows, g.ARow}, axis{g.Batch, g.ABatch})
 	need("Gemm.BDepth", g.BDepth, g.Run, axis{2, g.BFirst}, axis{max(len(g.Taps), 1), g.Run})
-	need("Gemm.B", len(g.B), g.BDepth, axis{t.PackedCols(g.Cols), g.BDepth}, axis{g.Batch, g.BBatch})
+	width := t.PackedCols(g.Cols)
+	if g.Folded {
+		fold := t.Fold(g.Cols)
+		require(fold > 1 && g.Run%fold == 0 && g.BFirst == 0 && !g.Accumulate, "this product cannot be folded")
+		width = g.Cols
+	}
+	need("Gemm.B", len(g.B), g.BDepth, axis{width, g.BDepth}, axis{g.Batch, g.BBatch})
 
 	second, costly := g.Epilogue.splitCostly()
 	t.gemmBriefly(&g)

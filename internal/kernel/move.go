@@ -16,7 +16,10 @@ func (t *Table) Copy(c Copy) {
 	need("Copy.Dst", len(c.Dst), c.Cols, axis{c.Rows, c.DstRow})
 	need("Copy.Src", len(c.Src), c.Cols, axis{c.Rows, c.SrcRow})
 	if c.Rows == 1 || c.DstRow == c.Cols && c.SrcRow == c.Cols {
-		copy(c.Dst, c.Src[:c.Rows*c.Cols])
+		// Go cannot interrupt a copy.
+		for first, all := 0, c.Src[:c.Rows*c.Cols]; first < len(all); first += briefElements {
+			copy(c.Dst[first:], all[first:min(first+briefElements, len(all))])
+		}
 		return
 	}
 	t.Funcs.Copy(c)

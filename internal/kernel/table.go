@@ -19,6 +19,8 @@ import (
 // Table is one backend. Its methods check their arguments, and panic on a fault of the caller's.
 type Table struct {
 	Name string
+	// Form tells users how the kernels were built into the program.
+	Form string
 	// Priority orders the backends: the highest that is usable is the default.
 	Priority int
 	// Usable reports whether this CPU and system can run the kernels.
@@ -26,6 +28,13 @@ type Table struct {
 	// A packed matrix is a row of panels, each PanelVectors vectors of Lanes columns wide. The last
 	// takes what is left, in whole vectors, and is no wider than MaxPanelVectors.
 	Lanes, PanelVectors, MaxPanelVectors int
+	// Pairs is set if PairedGemm is faster than Gemm.
+	Pairs bool
+	// Dots lists those that this build and this CPU have, and FastDot is the best of them if it beats float32.
+	Dots    []Dot
+	FastDot Dot
+	// Dot is the one that weights are prepared for. Only WithIntegers sets it.
+	Dot Dot
 	// Funcs holds the unchecked kernels, which are given no empty problem.
 	Funcs Funcs
 }

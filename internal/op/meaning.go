@@ -61,6 +61,9 @@ type Product struct {
 	Alpha                  float64
 }
 
+// ChannelJoin joins the channels of its inputs, which are all channels-last maps.
+type ChannelJoin struct{}
+
 // Softmax normalises the lines along Axis, which may count from the end.
 type Softmax struct{ Axis int }
 
@@ -73,3 +76,4 @@ func (PixelMean) meaning()     {}
 func (Permutation) meaning()   {}
 func (Product) meaning()       {}
 func (Softmax) meaning()       {}
+func (ChannelJoin) meaning()   {}

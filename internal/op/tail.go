@@ -1,6 +1,9 @@
 package op
 
-import "github.com/tholepin/thole/internal/kernel"
+import (
+	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
+)
 
 // Producer is an operator that can absorb the elementwise operators that follow it.
 type Producer interface {
@@ -71,7 +74,12 @@ type Convolution interface {
 	ReadPlanar(constants []*Tensor) Operator
 	// Pointwise returns the numbers of channels if it is prepared, channels-last and 1x1, or else zeros.
 	Pointwise() (in, out int)
-	// Gated returns the pointwise operator that convolves the product of its first two inputs: the map,
-	// and a gate that takes the place of the filter. It refuses all but a gate of shape [N,1,1,C].
-	Gated() Operator
+	// Gated returns the pointwise operator whose second input is a gate, in the place of the filter. The gate
+	// multiplies the map or, with after, the result of a tail that has only a bias. It refuses all but a gate of
+	// shape [N,1,1,C].
+	Gated(after bool) Operator
+	// Joined gets nil for each input that is not a constant. It returns the prepared operator that convolves two
+	// channels-last maps as if their channels were joined, or nil if that is no better. One of the counts of their
+	// channels may be 0, for unknown.
+	Joined(c *compute.Context, constants []*Tensor, channels [2]int) Operator
 }

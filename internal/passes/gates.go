@@ -127,9 +127,29 @@ func absorbGates(e *editor) {
 		for _, gate := range product.In {
 			if x := otherOperand(product, gate); e.isGate(gate) && !e.isGate(x) {
 				plain := *node
-				node.Name, node.Operator, node.In = product.Name+"+"+node.Name, conv.Gated(), slices.Clone(node.In)
+				node.Name, node.Operator, node.In = product.Name+"+"+node.Name, conv.Gated(false), slices.Clone(node.In)
 				node.In[0], node.In[1] = x, gate
 				node.Fallback = []*op.Node{product, &plain}
+			}
+		}
+	}
+}
+
+// absorbLaterGates lets a linear pointwise convolution multiply its weights by a gate, in place of its output.
+func absorbLaterGates(e *editor) {
+	for _, node := range e.Nodes {
+		if !combines(node, kernel.Mul) {
+			continue
+		}
+		x, gate := node.In[0], node.In[1]
+		mixing := e.writer[x]
+		if mixing == nil || e.onlyReader(x) != node || !e.isGate(gate) || e.isGate(x) {
+			continue
+		}
+		if conv, ok := mixing.Operator.(op.Convolution); ok && isOpen(conv.Tail()) {
+			if in, _ := conv.Pointwise(); in > 0 {
+				node.Fallback = []*op.Node{mixing, new(*node)}
+				node.Name, node.Operator, node.In = mixing.Name+"+"+node.Name, conv.Gated(true), []*graph.Value{mixing.In[0], gate}
 			}
 		}
 	}

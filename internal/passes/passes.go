@@ -25,8 +25,10 @@ func run(c *compute.Context, program *op.Program, nested bool) {
 		mergeTranspositions,
 		fuseAttention,
 		readPlanar,
+		absorbJoins,
 		prepareWeights,
 		averageBeforeMixing,
+		absorbLaterGates,
 		absorbResiduals,
 		absorbGates,
 	} {

@@ -57,6 +57,21 @@ func linear(n *net, x *graph.Value, in, out int) *graph.Value {
 	return n.Binary("elementwise_add", n.Binary("matmul_v2", x, n.Const(-1, 1, in, out), nil), n.Const(-1, 1, out), nil)
 }
 
+func gatedLateral(n *net, samples, in, out, gates int) *graph.Value {
+	x, other := n.Input(samples, in, 64, 65), n.Conv(n.Input(samples, 5, 64, 65), 5, out, 1, 1, 1)
+	x = n.BatchNorm(n.Conv(x, in, out, 1, 1, 1), out)
+	sum := n.Binary("elementwise_add", n.Binary("elementwise_mul", x, gate(n, x, out, gates), nil), n.Unary("tanh", other, nil), nil)
+	return n.Unary("relu", sum, nil)
+}
+
+func joinedStem(n *net, samples, side, pooled, convolved int) *graph.Value {
+	x := n.Input(samples, pooled, side, side)
+	y := n.Conv(x, pooled, convolved, 1, 1, 1)
+	x = n.Unary("pool2d", x, graph.Attrs{"pooling_type": "max", "ksize": nettest.Pair(3), "paddings": nettest.Pair(1), "strides": nettest.Pair(1)})
+	x = n.Node("concat", graph.Slots{"X": {x, y}}, "Out", axis1)
+	return n.Unary("relu", n.BatchNorm(n.Conv(x, pooled+convolved, 24, 3, 2, 1), 24), nil)
+}
+
 // Each case gives the nodes that are left, with "elementwise_" cut from their names.
 var rewrites = []struct {
 	name, nodes string
@@ -112,9 +127,24 @@ var rewrites = []struct {
 		x := n.Input(3, 9, 6, 7)
 		return values{n.Conv(n.Binary("elementwise_mul", x, gate(n, x, 9, 1), nil), 9, 4, 1, 1, 1)}
 	}},
-	{"a gated sum is one product, and averages the narrow map", "transpose2 conv2d+batch_norm pool2d conv2d+batch_norm conv2d+sigmoid+scale mul transpose2", func(n *net) values {
+	{"a gated sum is one product, and averages the narrow map", "transpose2 pool2d conv2d+batch_norm conv2d+sigmoid+scale conv2d+batch_norm+mul transpose2", func(n *net) values {
 		x := declared(n.BatchNorm(n.Conv(n.Input(2, 5, 6, 7), 5, 12, 1, 1, 1), 12))
 		return values{n.Binary("elementwise_add", x, declared(n.Binary("elementwise_mul", x, gate(n, x, 12, 12), nil)), nil)}
+	}},
+	{"a later gate and a residual join the weights and the epilogue", "transpose2 conv2d+tanh transpose2 pool2d conv2d+batch_norm conv2d+sigmoid conv2d+batch_norm+mul+add+relu transpose2", func(n *net) values {
+		return values{gatedLateral(n, 2, 20, 24, 24)}
+	}},
+	{"the same in strips", "transpose2 conv2d+tanh transpose2 pool2d conv2d+batch_norm conv2d+sigmoid conv2d+batch_norm+mul+add+relu transpose2", func(n *net) values {
+		return values{gatedLateral(n, 1, 96, 100, 100)}
+	}},
+	{"a later gate of one channel takes the fallback", "transpose2 conv2d+tanh transpose2 pool2d conv2d+batch_norm conv2d+sigmoid conv2d+batch_norm+mul+add+relu transpose2", func(n *net) values {
+		return values{gatedLateral(n, 2, 5, 9, 1)}
+	}},
+	{"a strided convolution reads two maps as one", "transpose2 conv2d pool2d concat+conv2d+batch_norm+relu transpose2", func(n *net) values {
+		return values{joinedStem(n, 2, 11, 16, 16)}
+	}},
+	{"two large maps as one", "transpose2 conv2d pool2d concat+conv2d+batch_norm+relu transpose2", func(n *net) values {
+		return values{joinedStem(n, 1, 161, 17, 24)}
 	}},
 	{"an average does not pass an activation", "transpose2 conv2d+relu pool2d transpose2", func(n *net) values {
 		return values{globalPool(n, n.Unary("relu", n.Conv(n.Input(2, 5, 6, 7), 5, 12, 1, 1, 1), nil))}

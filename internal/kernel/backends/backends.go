@@ -3,6 +3,7 @@
 package backends
 
 import (
-	_ "github.com/tholepin/thole/csrc"                   // avx512, avx2 and neon
-	_ "github.com/tholepin/thole/internal/kernel/purego" // purego
+	_ "github.com/tholepin/thole/csrc"                     // avx512, avx2 and neon, with cgo
+	_ "github.com/tholepin/thole/internal/kernel/assembly" // the same, without
+	_ "github.com/tholepin/thole/internal/kernel/purego"   // purego
 )

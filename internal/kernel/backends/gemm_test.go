@@ -56,6 +56,14 @@ func (tr *trial) TestGemm() {
 		tr.try(func() { tr.gemm(1, cols, tr.between(1, 9)) })
 		tr.try(func() { tr.gemm(1, cols/tr.PanelWidth()*tr.PanelWidth(), tr.between(1, 9)) })
 	}
+	for cols := 1; cols <= 2*tr.Lanes; cols++ {
+		for rows := 1; tr.Fold(cols) > 1 && rows <= 40; rows++ {
+			tr.try(func() {
+				g := kernel.Gemm{Rows: rows, Cols: cols, Run: tr.Fold(cols) * tr.between(1, 5), Folded: true}
+				tr.checkGemm(g)
+			})
+		}
+	}
 	for range 4 {
 		tr.try(func() { tr.gemm(tr.between(65, 140), tr.between(40, 70), 3) })
 		tr.try(func() { tr.gemm(tr.between(1, 7), tr.between(1, 70), tr.between(500, 600)) })
@@ -63,8 +71,13 @@ func (tr *trial) TestGemm() {
 }
 
 func (tr *trial) gemm(rows, cols, run int) {
-	tr.special = tr.oneIn(6)
-	g := kernel.Gemm{Rows: rows, Cols: cols, Run: run, CRow: tr.stride(cols), Accumulate: tr.oneIn(3)}
+	tr.checkGemm(kernel.Gemm{Rows: rows, Cols: cols, Run: run, Accumulate: tr.oneIn(3)})
+}
+
+// checkGemm draws the rest of a product.
+func (tr *trial) checkGemm(g kernel.Gemm) {
+	rows, cols, run := g.Rows, g.Cols, g.Run
+	tr.special, g.CRow = tr.oneIn(6), tr.stride(cols)
 	taps := tr.drawLeft(&g)
 	batches, depth := max(g.Batch, 1), len(taps)*run
 	right := tr.drawRight(&g, depth)
@@ -123,6 +136,9 @@ func (tr *trial) drawLeft(g *kernel.Gemm) []int32 {
 func (tr *trial) drawRight(g *kernel.Gemm, depth int) (matrices [][]float32) {
 	g.BFirst = pick(tr, 0, 0, 1, 6)
 	g.BDepth = tr.stride(g.BFirst + depth)
+	if g.Folded {
+		g.BFirst, g.BDepth = 0, depth
+	}
 	shared := tr.oneIn(2)
 	var data []float32
 	for batch := range max(g.Batch, 1) {
@@ -133,6 +149,13 @@ func (tr *trial) drawRight(g *kernel.Gemm, depth int) (matrices [][]float32) {
 		b := tr.randomise(make([]float32, depth*g.Cols), dense(depth*g.Cols))
 		if matrices = append(matrices, b); batch == 1 {
 			g.BBatch = len(data)
+		}
+		if g.Folded {
+			fold := tr.Fold(g.Cols)
+			for _, at := range cells(axis{depth / fold, fold * g.Cols}, axis{g.Cols, 1}, axis{fold, g.Cols}) {
+				data = append(data, b[at])
+			}
+			continue
 		}
 		data = slices.Concat(data, tr.packed(g.BDepth, g.Cols, func(k, j int) float32 {
 			if k -= g.BFirst; k < 0 || k >= depth {

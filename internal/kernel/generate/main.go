@@ -1,5 +1,5 @@
 // Command generate writes all that follows from the kernels' declarations in package kernel: the
-// table's fields, the C structs, the cgo calls and the list of Go twins.
+// table's fields, the C structs, the calls with and without cgo, and the list of Go twins.
 //
 // A kernel is a struct of arguments with a method of Table by the same name. In C, its names are in
 // snake case and a slice is a pointer, which is const unless its name starts with Dst. The tag
@@ -23,6 +23,7 @@ var templates embed.FS
 var outputs = map[string]string{
 	"funcs.go":             "funcs.tmpl",
 	"purego/funcs.go":      "twins.tmpl",
+	"assembly/calls.go":    "assembly.tmpl",
 	"../../csrc/kernels.h": "header.tmpl",
 	"../../csrc/calls.go":  "calls.tmpl",
 }

@@ -29,7 +29,13 @@ type structure struct {
 }
 
 // member is a member of a C struct, and the Go expression that gives it from the arguments a.
-type member struct{ Name, Declaration, Value string }
+type member struct {
+	Name, Declaration, Value string
+	// Go is the same without cgo, in a Go struct that is laid out like the C one.
+	Go plain
+}
+
+type plain struct{ Type, Value string }
 
 type enum struct {
 	Name   string
@@ -136,28 +142,31 @@ func (d *declarations) members(field string, goType ast.Expr, options string) ([
 		goType = list.Elt
 	}
 	typeName := types.ExprString(goType)
-	scalar := scalars[typeName]
+	element, converted := typeName, value
 	if underlying, ok := d.types[typeName].(*ast.Ident); ok {
-		scalar = scalars[underlying.Name]
+		element, converted = underlying.Name, underlying.Name+"("+value+")"
 	}
+	scalar := scalars[element]
 	switch {
 	case !isList && scalar == "":
-		nested := member{name, "struct thole_" + snake(typeName) + " " + name, "c" + typeName + "(&" + value + ")"}
+		value = "c" + typeName + "(&" + value + ")"
+		nested := member{name, "struct thole_" + snake(typeName) + " " + name, value, plain{"thole" + typeName, value}}
 		return []member{nested}, d.addStruct(typeName)
 	case scalar == "":
 		return nil, fmt.Errorf("a list of %s has no counterpart in C", typeName)
 	case !isList:
-		return []member{{name, scalar + " " + name, "C." + scalar + "(" + value + ")"}}, nil
+		return []member{{name, scalar + " " + name, "C." + scalar + "(" + value + ")", plain{element, converted}}}, nil
 	case list.Len != nil:
 		size := "[" + types.ExprString(list.Len) + "]"
-		return []member{{name, scalar + " " + name + size, "*first[" + size + "C." + scalar + "](" + value + "[:])"}}, nil
+		return []member{{name, scalar + " " + name + size, "*first[" + size + "C." + scalar + "](" + value + "[:])", plain{size + element, value}}}, nil
 	}
-	members := []member{{name, scalar + " *" + name, "first[C." + scalar + "](" + value + ")"}}
+	members := []member{{name, scalar + " *" + name, "first[C." + scalar + "](" + value + ")", plain{"*" + element, "first(" + value + ")"}}}
 	if !strings.HasPrefix(field, "Dst") && options != "out" {
 		members[0].Declaration = "const " + members[0].Declaration
 	}
 	if options == "len" {
-		members = append(members, member{name + "_len", "ptrdiff_t " + name + "_len", "C.ptrdiff_t(len(" + value + "))"})
+		length := "len(" + value + ")"
+		members = append(members, member{name + "_len", "ptrdiff_t " + name + "_len", "C.ptrdiff_t(" + length + ")", plain{"int", length}})
 	}
 	return members, nil
 }

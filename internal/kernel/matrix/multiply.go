@@ -32,8 +32,10 @@ type Product struct {
 	A                 Strided
 	Rows, Depth, Cols int
 	// B is read unless Packed has data.
-	B          Strided
-	Packed     []float32
+	B      Strided
+	Packed []float32
+	// folded says that Packed is in the form of kernel.Gemm.Folded.
+	folded     bool
 	Accumulate bool
 	Epilogue   kernel.Epilogue
 
@@ -60,7 +62,7 @@ func Multiply(c *compute.Context, p Product) {
 	if p.isTiny() {
 		c.Kernels.Gemm(kernel.Gemm{
 			A: p.A.Data, B: p.Packed, C: p.C, Rows: p.Rows, Cols: p.Cols, ARow: p.A.Row, CRow: p.CRow,
-			Run: p.Depth, BDepth: p.Depth, Accumulate: p.Accumulate, Epilogue: p.Epilogue,
+			Run: p.Depth, BDepth: p.Depth, Accumulate: p.Accumulate, Folded: p.folded, Epilogue: p.Epilogue,
 		})
 		return
 	}
@@ -157,7 +159,7 @@ func (b *blocking) run(c *compute.Context, block, lo, hi int) {
 	panels := k.Panels(b.Cols)
 	firstPanel, endPanel := panels*block/b.blocks, panels*(block+1)/b.blocks
 	first, end := k.PanelStart(firstPanel, b.Cols), k.PanelStart(endPanel, b.Cols)
-	g := kernel.Gemm{Rows: b.Rows, Cols: end - first, ARow: b.A.Row, CRow: b.CRow, BDepth: b.Depth}
+	g := kernel.Gemm{Rows: b.Rows, Cols: end - first, ARow: b.A.Row, CRow: b.CRow, BDepth: b.Depth, Folded: b.folded}
 	if b.Packed != nil {
 		g.B = b.Packed[first*b.Depth:]
 	} else {

@@ -84,8 +84,8 @@ func (p Packed) ScaleColumns(c *compute.Context, factors []float32) {
 	}
 }
 
-// ScaleRowsInto sets dst to the matrix with each row multiplied by its factor.
-func (p Packed) ScaleRowsInto(c *compute.Context, dst, factors []float32) {
+// scaleRowsInto sets dst to the matrix with each row multiplied by its factor.
+func (p Packed) scaleRowsInto(c *compute.Context, dst, factors []float32) {
 	k := c.Kernels
 	for panel := range k.Panels(p.Cols) {
 		first, end := k.PanelStart(panel, p.Cols), k.PanelStart(panel+1, p.Cols)

@@ -8,6 +8,8 @@ import "github.com/tholepin/thole/internal/kernel"
 func init() {
 	kernel.Register(&kernel.Table{
 		Name:            "purego",
+		Form:            "Go",
+		Dots:            []kernel.Dot{kernel.DotSigned, kernel.DotMixed, kernel.DotEights},
 		Usable:          true,
 		Lanes:           lanes,
 		PanelVectors:    panelCols / lanes,

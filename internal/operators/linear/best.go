@@ -13,7 +13,7 @@ import (
 const (
 	// A block of weights stays in the L2 cache, and a band of its scores near L1.
 	bestBlockCols = 512
-	bestBandRows  = 24
+	bestBandRows  = 30
 	// mostClasses is the count up to which a float32 holds each index exactly.
 	mostClasses = 1 << 24
 )
@@ -32,10 +32,13 @@ var (
 // prepared one of X's rows with no residual.
 func BestClassOf(product op.Operator) (best op.Operator, classes int) {
 	o, ok := product.(*MatMul)
-	if !ok || o.y == nil || o.transposeX || o.tail.Residual || o.packed.Cols > mostClasses {
+	if !ok || o.y == nil || o.transposeX || o.tail.Residual {
 		return nil, 0
 	}
-	return bestClass{o}, o.packed.Cols
+	if _, classes = o.packed.Size(); classes > mostClasses {
+		return nil, 0
+	}
+	return bestClass{o}, classes
 }
 
 func (o bestClass) Infer(in, out []*op.Tensor) error {
@@ -47,8 +50,8 @@ func (o bestClass) Infer(in, out []*op.Tensor) error {
 }
 
 func (o bestClass) Cost(in, _ []*op.Tensor) op.Cost {
-	w := &o.product.packed
-	return op.Cost{FLOPs: 2 * float64(in[0].Len()) * float64(w.Cols), WeightBytes: len(memory.Bytes(w.Data))}
+	_, cols := o.product.packed.Size()
+	return op.Cost{FLOPs: 2 * float64(in[0].Len()) * float64(cols), WeightBytes: o.product.packed.Bytes()}
 }
 
 func (o bestClass) SplitInputs(in, out []*op.Tensor) []int { return o.product.SplitInputs(in, out) }
@@ -67,11 +70,12 @@ type bestJob struct {
 }
 
 func (o bestClass) Run(c *compute.Context, in, out []*op.Tensor) error {
-	w, results := &o.product.packed, out[0].Float32s()
+	results := out[0].Float32s()
+	depth, cols := o.product.packed.Size()
 	j := bestJob{product: o.product, x: in[0].Float32s(), rows: len(results) / 2}
-	j.blocks = min(memory.CeilDiv(w.Cols, bestBlockCols), c.Kernels.Panels(w.Cols))
+	j.blocks = min(memory.CeilDiv(cols, bestBlockCols), c.Kernels.Panels(cols))
 	j.peaks = compute.Scratch[peak](c, j.rows*j.blocks)
-	compute.Parallel(c, j.blocks, compute.Cost(j.rows, w.Depth+compute.CostExp, w.Cols/j.blocks), j, findPeaks)
+	compute.Parallel(c, j.blocks, compute.Cost(j.rows, depth+compute.CostExp, cols/j.blocks), j, findPeaks)
 	for row := range j.rows {
 		c.PollAt(row)
 		results[2*row], results[2*row+1] = highest(j.peaks[row*j.blocks:][:j.blocks])
@@ -80,19 +84,20 @@ func (o bestClass) Run(c *compute.Context, in, out []*op.Tensor) error {
 }
 
 func findPeaks(c *compute.Context, j *bestJob, lo, hi int) {
-	k, w := c.Kernels, &j.product.packed
+	k := c.Kernels
+	depth, total := j.product.packed.Size()
 	classes := compute.Scratch[int32](c, bestBandRows)
 	for block := lo; block < hi; block++ {
-		mark, panels := c.Mark(), int64(k.Panels(w.Cols))
-		start := func(block int) int { return k.PanelStart(int(panels*int64(block)/int64(j.blocks)), w.Cols) }
+		mark, panels := c.Mark(), int64(k.Panels(total))
+		start := func(block int) int { return k.PanelStart(int(panels*int64(block)/int64(j.blocks)), total) }
 		first, cols := start(block), start(block+1)-start(block)
-		stride := k.PackedCols(cols)
+		weights, stride := j.product.packed.Columns(first, first+cols), k.PackedCols(cols)
 		scores := compute.Scratch[float32](c, bestBandRows*stride)
 		for row := 0; row < j.rows && c.Err() == nil; row += bestBandRows {
 			lines := kernel.Lines{Count: min(bestBandRows, j.rows-row), Len: cols, Stride: stride}
-			matrix.Multiply(c, matrix.Product{
-				C: scores, CRow: stride, A: matrix.RowMajor(j.x[row*w.Depth:], w.Depth), Packed: w.Data[first*w.Depth:],
-				Rows: lines.Count, Depth: w.Depth, Cols: cols, Epilogue: j.product.tail.Epilogue(nil).From(first, 0),
+			weights.Multiply(c, matrix.Product{
+				C: scores, CRow: stride, A: matrix.RowMajor(j.x[row*depth:], depth), Rows: lines.Count,
+				Epilogue: j.product.tail.Epilogue(nil).From(first, 0),
 			})
 			k.Arg(kernel.Arg{Dst32: classes, Src: scores, Lines: lines, Max: true})
 			for i, class := range classes[:lines.Count] {

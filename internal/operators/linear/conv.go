@@ -2,6 +2,7 @@
 package linear
 
 import (
+	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/internal/operators/internal/window"
@@ -165,6 +166,8 @@ func (o *conv) pack(c *compute.Context, w *op.Tensor, keep bool) filter {
 		planar: o.planar, keep: keep, spent: w.Spent,
 		adjacent: o.H.Stride == 1 && o.W.Stride == 1 && o.H.Dilation == 1 && o.W.Dilation == 1 &&
 			max(o.H.Before, o.H.After, o.W.Before, o.W.After) <= 1,
+		pointwise: w.Shape[2]*w.Shape[3] == 1 && !o.planar &&
+			o.H.Stride*o.W.Stride == 1 && o.H.Before+o.H.After+o.W.Before+o.W.After == 0,
 	}
 	return packFilter(c, spec, w.Float32s(), o.tail.Gain)
 }
@@ -229,11 +232,7 @@ func (o *conv) Stream(in, _ []*op.Tensor) *op.Stream {
 		Reads: make([]func(lo, hi int) (int, int), len(in)),
 		Align: o.filter.align(), Cost: o.filter.rowCost(g), Resident: o.filter.bytes(),
 		Run: func(c *compute.Context, in []op.Band, out op.Band) {
-			var residual []float32
-			if o.tail.Residual {
-				residual = in[len(in)-1].Data
-			}
-			o.filter.rows(c, g, in[inputMap], out, o.tail.Epilogue(residual))
+			o.filter.rows(c, g, in[inputMap], out, o.epilogueOf(in))
 		},
 	}
 	if !o.planar {
@@ -243,4 +242,12 @@ func (o *conv) Stream(in, _ []*op.Tensor) *op.Stream {
 		stream.Reads[len(in)-1] = op.SameRows
 	}
 	return stream
+}
+
+// epilogueOf returns the epilogue for the rows of a stream.
+func (o *conv) epilogueOf(in []op.Band) kernel.Epilogue {
+	if o.tail.Residual {
+		return o.tail.Epilogue(in[len(in)-1].Data)
+	}
+	return o.tail.Epilogue(nil)
 }

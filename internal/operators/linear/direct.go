@@ -67,7 +67,7 @@ func unpadded(a window.Axis, in, lo, hi int) (first, end int) {
 // directStrips computes the rows [lo, hi) a few at a time.
 func (f *filter) directStrips(c *compute.Context, g geometry, in, out op.Band, lo, hi int, e kernel.Epilogue) {
 	height := hi - lo
-	if len(f.weights) < stagedElements {
+	if f.elements() < stagedElements {
 		height = max(stagedElements/(g.in.Row()*g.h.Stride), 1)
 	}
 	for ; lo < hi; lo += height {
@@ -130,8 +130,9 @@ func gathered(c *compute.Context, p matrix.Product, depth int) matrix.Product {
 
 // multiply does the product, which lacks only the weights, for each group.
 func (f *filter) multiply(c *compute.Context, all matrix.Product) {
+	f.matrix.Multiply(c, all)
 	all.Depth, all.Cols = f.depth(), f.outputs/f.groups
-	for group := range f.groups {
+	for group := 1; group < f.groups; group++ {
 		p, first := all, group*all.Cols
 		p.A.Data, p.C, p.Epilogue = all.A.Data[group*f.inputs:], all.C[first:], all.Epilogue.From(first, first)
 		p.Packed = f.group(c, group)

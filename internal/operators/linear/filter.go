@@ -27,6 +27,8 @@ type filterSpec struct {
 	// adjacent is set if strides and dilations are all 1, and padding is at most 1. Winograd's error
 	// comes from a whole tile, and would swamp an output whose window is mostly padding.
 	adjacent bool
+	// pointwise is set if the filter is 1x1, with no stride and no padding.
+	pointwise bool
 	// keep is set if the packed weights outlive the run, and so are worth more work.
 	keep bool
 	// spent is set if they may take the place of the weights as they are stored.
@@ -38,6 +40,8 @@ type filter struct {
 	filterSpec
 	algorithm algorithm
 	weights   []float32
+	// matrix is the weights of the first group, for the direct algorithm.
+	matrix matrix.Weights
 }
 
 func (s *filterSpec) allocate(c *compute.Context, n int) []float32 {
@@ -109,6 +113,11 @@ func (f *filter) packDirect(c *compute.Context, weights, gain []float32) {
 			c.Release(mark)
 		}
 	})
+	packed := matrix.Packed{Data: f.weights, Depth: f.depth(), Cols: cols}
+	if f.matrix = packed.Plain(); f.keep && f.groups == 1 && !f.planar {
+		f.matrix = packed.Weights(c, f.inputs, f.pointwise)
+		f.weights = nil // They may have been replaced.
+	}
 }
 
 // group returns one group's matrix.
@@ -116,7 +125,10 @@ func (f *filter) group(c *compute.Context, index int) []float32 {
 	return f.weights[index*matrix.PackedLen(c, f.depth(), f.outputs/f.groups):]
 }
 
-func (f *filter) bytes() int { return len(f.weights) * memory.SizeOf[float32]() }
+func (f *filter) bytes() int { return max(len(f.weights)*memory.SizeOf[float32](), f.matrix.Bytes()) }
+
+// elements is the size of the weights in floats.
+func (f *filter) elements() int { return f.bytes() / memory.SizeOf[float32]() }
 
 // align is the number of output rows that are computed together.
 func (f *filter) align() int {
@@ -172,7 +184,7 @@ func (f *filter) convolve(c *compute.Context, g geometry, src, dst []float32, e 
 		return
 	}
 	j := convolveJob{*f, g, src, dst, e}
-	if f.algorithm != depthwise && len(f.weights) > g.in.Sample()+g.out.Sample() {
+	if f.algorithm != depthwise && f.elements() > g.in.Sample()+g.out.Sample() {
 		// Threads had better share out the weights than the rows, and the algorithms do that.
 		for sample := range g.out.N {
 			j.run(c, sample, 0, g.out.H)

@@ -3,7 +3,6 @@ package linear
 import (
 	"slices"
 
-	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/kernel/matrix"
 	"github.com/tholepin/thole/internal/op"
@@ -53,7 +52,7 @@ type MatMul struct {
 
 	tail op.Tail
 	// packed holds Y, times alpha and the tail's gain, once it is prepared; y is then its shape.
-	packed matrix.Packed
+	packed matrix.Weights
 	y      tensor.Shape
 }
 
@@ -174,11 +173,12 @@ func fromEnd(shape tensor.Shape, i int) int {
 
 // Run implements op.Operator.
 func (o *MatMul) Run(c *compute.Context, in, out []*op.Tensor) error {
-	if w := &o.packed; o.y != nil && !o.transposeX {
+	if o.y != nil && !o.transposeX {
 		x := in[0].Float32s()
-		matrix.Multiply(c, matrix.Product{
-			C: out[0].Float32s(), CRow: w.Cols, A: matrix.RowMajor(x, w.Depth), Packed: w.Data,
-			Rows: len(x) / w.Depth, Depth: w.Depth, Cols: w.Cols, Epilogue: o.tail.Epilogue(o.tail.ResidualOf(in).Float32s()),
+		depth, cols := o.packed.Size()
+		o.packed.Multiply(c, matrix.Product{
+			C: out[0].Float32s(), CRow: cols, A: matrix.RowMajor(x, depth), Rows: len(x) / depth,
+			Epilogue: o.tail.Epilogue(o.tail.ResidualOf(in).Float32s()),
 		})
 		return nil
 	}
@@ -224,19 +224,19 @@ func (o *MatMul) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operato
 	if y.Spent {
 		pack = matrix.PackOver
 	}
-	prepared.packed, prepared.y = pack(c, operand(y.Float32s(), depth, cols, o.transposeY), depth, cols), y.Shape
-	prepared.packed.ScaleColumns(c, o.tail.Gain)
+	packed := pack(c, operand(y.Float32s(), depth, cols, o.transposeY), depth, cols)
+	packed.ScaleColumns(c, o.tail.Gain)
 	if o.alpha != 1 {
-		prepared.packed.ScaleColumns(c, slices.Repeat([]float32{float32(o.alpha)}, cols))
-		prepared.alpha = 1
+		packed.ScaleColumns(c, slices.Repeat([]float32{float32(o.alpha)}, cols))
 	}
+	prepared.packed, prepared.y, prepared.alpha = packed.Weights(c, depth, true), y.Shape, 1
 	return &prepared, []int{1}
 }
 
 // Cost implements op.Costly.
 func (o *MatMul) Cost(in, out []*op.Tensor) op.Cost {
 	s, _ := o.sizesOf(in[0].Shape, o.shapeOfY(in))
-	return op.Cost{FLOPs: 2 * float64(out[0].Len()) * float64(s.depth), WeightBytes: len(memory.Bytes(o.packed.Data))}
+	return op.Cost{FLOPs: 2 * float64(out[0].Len()) * float64(s.depth), WeightBytes: o.packed.Bytes()}
 }
 
 // SplitInputs implements op.SampleSplitter.
@@ -255,7 +255,8 @@ func (o *MatMul) SplitInputs(in, _ []*op.Tensor) []int {
 
 // Channels implements op.Producer.
 func (o *MatMul) Channels(constants []*op.Tensor) (op.Channels, bool) {
-	channels := op.Channels{Count: o.packed.Cols, Last: true, TakesResidual: true}
+	channels := op.Channels{Last: true, TakesResidual: true}
+	_, channels.Count = o.packed.Size()
 	if y := o.weights(constants); y != nil {
 		_, _, channels.Count = matrixOf(y.Shape, 0, o.transposeY)
 	}

@@ -60,12 +60,16 @@ func operand(data []float32, rows, cols int, transposed bool) matrix.Strided {
 
 type float32Stack struct {
 	stack[float32]
-	packed   []float32
+	// weights, unless nil, stand for y.
+	weights  *matrix.Weights
 	epilogue kernel.Epilogue
 }
 
 func (o *MatMul) multiplyFloat32(c *compute.Context, s sizes, in []*op.Tensor, out *op.Tensor) {
-	j := float32Stack{stackOf[float32](s, in, out), o.packed.Data, o.tail.Epilogue(o.tail.ResidualOf(in).Float32s())}
+	j := float32Stack{stack: stackOf[float32](s, in, out), epilogue: o.tail.Epilogue(o.tail.ResidualOf(in).Float32s())}
+	if o.y != nil {
+		j.weights = &o.packed
+	}
 	if o.alpha != 1 {
 		j.epilogue.Activation = kernel.Activation{Kind: kernel.Affine, Alpha: float32(o.alpha)}
 	}
@@ -81,11 +85,15 @@ func (o *MatMul) multiplyFloat32(c *compute.Context, s sizes, in []*op.Tensor, o
 func multiplyEach(c *compute.Context, j *float32Stack, lo, hi int) {
 	for i := lo; i < hi; i++ {
 		x, y, out := j.at(i)
-		matrix.Multiply(c, matrix.Product{
-			C: out, CRow: j.cols, Rows: j.rows, Depth: j.depth, Cols: j.cols, Packed: j.packed,
-			A: operand(x, j.rows, j.depth, j.transposeX), B: operand(y, j.depth, j.cols, j.transposeY),
-			Epilogue: j.epilogue.From(0, i*len(out)),
-		})
+		p := matrix.Product{
+			C: out, CRow: j.cols, Rows: j.rows, A: operand(x, j.rows, j.depth, j.transposeX), Epilogue: j.epilogue.From(0, i*len(out)),
+		}
+		if j.weights != nil {
+			j.weights.Multiply(c, p)
+			continue
+		}
+		p.B, p.Depth, p.Cols = operand(y, j.depth, j.cols, j.transposeY), j.depth, j.cols
+		matrix.Multiply(c, p)
 	}
 }
 

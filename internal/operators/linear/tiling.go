@@ -17,7 +17,9 @@ type tiling struct {
 	// Otherwise all rows share one, which wastes no lanes, and its product is copied into place.
 	direct  bool
 	weights []float32
-	cols    int // of one matrix
+	// shared is that one matrix, whose padding is multiplied too.
+	shared matrix.Weights
+	cols   int // of one matrix
 	// epilogue has each channel's entries repeated for every tap.
 	epilogue kernel.Epilogue
 }
@@ -33,6 +35,10 @@ func (o *transposedConv) tile(c *compute.Context, w *op.Tensor, keep bool) *tili
 		used = taps * channels
 	}
 	t.cols = c.Kernels.PackedCols(used)
+	folds := keep && !t.direct && matrix.Fold(c, inputs, used, inputs) > 0
+	if folds {
+		t.cols = used
+	}
 	repeated := func(values []float32) []float32 {
 		if values == nil {
 			return nil
@@ -43,11 +49,14 @@ func (o *transposedConv) tile(c *compute.Context, w *op.Tensor, keep bool) *tili
 		Bias: repeated(o.tail.Bias), Activation: o.tail.Activation, Scale: repeated(o.tail.Scale), Shift: repeated(o.tail.Shift),
 	}
 	matrices := taps * channels / used
-	t.weights = (&filterSpec{keep: keep}).allocate(c, matrices*inputs*t.cols)
+	t.weights = (&filterSpec{keep: keep}).allocate(c, matrices*matrix.PackedLen(c, inputs, used))
 	byTap := toChannelsLast(c, w.Float32s(), window.Map{H: taps, W: 1, C: channels})
 	for i := range matrices {
 		packed := matrix.PackInto(c, t.weights[i*inputs*t.cols:], matrix.RowMajor(byTap[i*used:], taps*channels), inputs, used)
 		packed.ScaleColumns(c, repeated(o.tail.Gain))
+		if t.shared = (matrix.Packed{Data: packed.Data, Depth: inputs, Cols: t.cols}).Plain(); folds {
+			t.shared = packed.Weights(c, inputs, false)
+		}
 	}
 	return t
 }
@@ -74,7 +83,7 @@ func (s *spread) tiledRows(c *compute.Context, in, out op.Band) {
 			continue
 		}
 		if tap == 0 || y == out.Lo {
-			matrix.Multiply(c, p)
+			t.shared.Multiply(c, p)
 		}
 		src := p.C[tap*run:]
 		c.Kernels.Copy(kernel.Copy{Dst: dst, DstRow: run, Src: src, SrcRow: t.cols, Rows: whole, Cols: run})

@@ -1,6 +1,8 @@
 package linear
 
 import (
+	"slices"
+
 	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/internal/kernel/compute"
@@ -59,6 +61,16 @@ func (f *filter) packWinograd(c *compute.Context, weights, gain []float32) {
 			c.Release(mark)
 		}
 	})
+	for point := range slices.Chunk(f.weights, len(f.weights)/kernel.WinogradPoints) {
+		if f.folds(c) {
+			matrix.Packed{Data: point, Depth: f.inputs, Cols: f.outputs}.FoldInto(c, point)
+		}
+	}
+}
+
+// folds reports whether the matrices of the points are in the form of kernel.Gemm.Folded.
+func (f *filter) folds(c *compute.Context) bool {
+	return matrix.Fold(c, f.inputs, f.outputs, f.inputs) > 0
 }
 
 // spreadTaps evaluates three rows of taps at the six points, scaled to match the kernels' transforms.
@@ -77,6 +89,7 @@ func spreadTaps(dst []float32, dstStride int, src []float32, srcStride, n int) {
 // winogradBlock is a run of tiles, numbered row by row from the first of out.
 type winogradBlock struct {
 	weights  []float32
+	folded   bool
 	g        geometry
 	in, out  op.Band
 	epilogue kernel.Epilogue
@@ -94,6 +107,9 @@ func (f *filter) winogradRows(c *compute.Context, g geometry, in, out op.Band, e
 	b := winogradBlock{
 		weights: f.weights, g: g, in: in, out: out, epilogue: e,
 		across: memory.CeilDiv(g.out.W, kernel.WinogradTile), productTile: c.Kernels.PackedCols(f.outputs),
+	}
+	if b.folded = f.folds(c); b.folded {
+		b.productTile = f.outputs
 	}
 	tiles := b.across * memory.CeilDiv(out.Hi-out.Lo, kernel.WinogradTile)
 	most := max(winogradBlockElements/(kernel.WinogradPoints*(f.inputs+f.outputs)), leastBlockTiles)
@@ -140,10 +156,10 @@ func transformInputs(c *compute.Context, b *winogradBlock, lo, hi int) {
 }
 
 func multiplyPoints(c *compute.Context, b *winogradBlock, lo, hi int) {
-	depth := b.g.in.C
+	depth, point := b.g.in.C, len(b.weights)/kernel.WinogradPoints
 	c.Kernels.Gemm(kernel.Gemm{
 		A: b.inputs[lo*b.inputPoint:], ARow: depth, ABatch: b.inputPoint, Run: depth,
-		B: b.weights[lo*depth*b.productTile:], BDepth: depth, BBatch: depth * b.productTile,
+		B: b.weights[lo*point:], BDepth: depth, BBatch: point, Folded: b.folded,
 		C: b.products[lo*b.productPoint:], CRow: b.productTile, CBatch: b.productPoint,
 		Rows: b.n, Cols: b.productTile, Batch: hi - lo,
 	})

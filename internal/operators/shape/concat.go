@@ -25,6 +25,7 @@ type concat struct {
 }
 
 var (
+	_ op.Describer      = (*concat)(nil)
 	_ op.LayoutChanger  = (*concat)(nil)
 	_ op.SampleSplitter = (*concat)(nil)
 	_ op.Streamer       = (*concat)(nil)
@@ -117,6 +118,13 @@ func (p *concat) ChannelsLast() (op.Layout, bool) {
 	moved := *p
 	moved.axis.channelsLast = true
 	return op.Layout{Operator: &moved, Maps: p.inputs}, true
+}
+
+func (p *concat) Meaning() op.Meaning {
+	if axis, fixed := p.axis.given.Fixed(); fixed && p.axis.channelsLast && (axis.Index() == 1 || axis.Index() == -3) {
+		return op.ChannelJoin{}
+	}
+	return nil
 }
 
 // Stream joins the channels of channels-last maps.

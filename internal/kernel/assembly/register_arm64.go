@@ -1,0 +1,5 @@
+//go:build !cgo && !purego && (linux || darwin || windows) && !android && !ios
+
+package assembly
+
+func init() { neon.register("neon") }
