@@ -8,10 +8,9 @@
 //	defer model.Close()
 //	outputs, err := model.Run(ctx, map[string]*tensor.Tensor{"x": x})
 //
-// With cgo, the arithmetic runs in vector kernels that are chosen for the CPU at run time. Without
-// it, the same models run in pure Go, many times slower. All models in a process share one pool of
-// threads, sized by GOMAXPROCS. On one backend, results are the same bit for bit at any number of
-// threads.
+// The arithmetic runs in vector kernels that are chosen for the CPU at run time, with or without
+// cgo. All models in a process share one pool of threads, sized by GOMAXPROCS. On one backend and
+// CPU, results are the same bit for bit at any number of threads.
 //
 // [Stream] spreads many requests over the cores. Package [github.com/tholepin/thole/tensor] makes
 // inputs and reads outputs, [github.com/tholepin/thole/ocr] and [github.com/tholepin/thole/vision]

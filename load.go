@@ -48,6 +48,9 @@ func load(source format.Source, path string, options []Option) (_ *Model, err er
 	if model.kernels, err = kernel.Choose(chosen.backend); err != nil {
 		return nil, err
 	}
+	if chosen.precision == "int8" && !chosen.noPasses {
+		model.kernels = model.kernels.WithIntegers()
+	}
 	g, err := source.Within(chosen.limits).Into(&model.slab).Read()
 	if err != nil {
 		return nil, err

@@ -51,6 +51,14 @@ func (m *Model) Metadata() map[string]string { return maps.Clone(m.metadata) }
 // Backend returns the name of the kernels that the model runs on.
 func (m *Model) Backend() string { return m.kernels.Name }
 
+// Precision returns "int8" if that was asked for and pays on this CPU, and otherwise "float32".
+func (m *Model) Precision() string {
+	if m.kernels.Dot != kernel.NoDot {
+		return "int8"
+	}
+	return "float32"
+}
+
 // Run computes the outputs for one tensor per input name. The inputs are not written, and the
 // outputs are new and belong to the caller. If ctx ends first, Run returns its error.
 // Integers may lack a last axis that is declared as 1, so ids of shape [7] pass for [7,1].

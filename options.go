@@ -2,6 +2,7 @@ package thole
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/base/limit"
@@ -11,10 +12,11 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	threads  int
-	backend  string
-	noPasses bool
-	limits   limit.Limits
+	threads   int
+	backend   string
+	precision string
+	noPasses  bool
+	limits    limit.Limits
 	// classes is that of access.WithBestClass.
 	classes *int
 	// label is that of WithProfileLabels, or nil without it.
@@ -32,6 +34,12 @@ func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 // WithBackend forces a set of kernels: "avx512", "avx2", "neon" or "purego". The default, "", is
 // the one that the environment variable THOLE_BACKEND names, or else the best that the CPU can run.
 func WithBackend(name string) Option { return func(s *settings) { s.backend = name } }
+
+// WithPrecision chooses "float32", which is the default, or "int8". With int8, pointwise
+// convolutions and matrix products round their weights at load and their inputs at each run, and
+// results are no longer within the tolerances of float32. On a CPU where that would be no faster,
+// the model runs in float32: [Model.Precision] tells.
+func WithPrecision(name string) Option { return func(s *settings) { s.precision = name } }
 
 // WithoutPasses runs each operator as it stands in the file: nothing is folded, fused, reordered or
 // moved to another layout. That is slow, and tells whether a wrong result comes from those steps.
@@ -70,6 +78,9 @@ func settingsOf(options []Option) (settings, error) {
 	}
 	if chosen.threads < 0 {
 		return chosen, fmt.Errorf("the number of threads cannot be negative, got %d", chosen.threads)
+	}
+	if !slices.Contains([]string{"", "float32", "int8"}, chosen.precision) {
+		return chosen, fmt.Errorf("the precision must be float32 or int8, got %q", chosen.precision)
 	}
 	err := chosen.limits.Check()
 	chosen.limits = chosen.limits.Resolved()

@@ -1,7 +1,10 @@
 // Package native tells which kernels Thole computes with, and lends its matrix product to gonum.
 //
-// A backend is a full set of kernels: avx512, avx2 and neon are in C and need cgo, and purego runs
-// everywhere. The default is the best that the CPU and the system support, unless the environment
+// A backend is a full set of kernels: avx512, avx2 and neon are written in C, and purego runs
+// everywhere. With cgo the C is compiled; without it, amd64 and arm64 get the same kernels as
+// generated assembly, on Linux, macOS and Windows. The build tag purego leaves them out.
+//
+// The default is the best that the CPU and the system support, unless the environment
 // variable THOLE_BACKEND names another.
 package native
 

@@ -71,6 +71,9 @@ func (s *stage) load(ctx context.Context, config *Config) (err error) {
 	classes := 0
 	if s.job == recognizing {
 		options = append(options, access.WithBestClass(&classes).(thole.Option))
+	} else {
+		// In int8, a detector moves about one box in twenty.
+		options = append(options, thole.WithPrecision("float32"))
 	}
 	s.dir, err = modeldir.Open(ctx, modeldir.Source(s.source), modeldir.Options{Hub: config.Hub, Load: options, Notify: config.notify})
 	if err != nil {

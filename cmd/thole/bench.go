@@ -113,6 +113,9 @@ func (f *benchFlags) run(command *cobra.Command, args []string) error {
 		}
 		reports = append(reports, report)
 	}
+	if reports[0].Precision != f.loader.precision {
+		notifier(command)(fmt.Sprintf("int8 would be no faster with %s on this CPU, or passes are off, so float32 was timed", reports[0].Backend))
+	}
 	var err error
 	switch out := command.OutOrStdout(); {
 	case f.json:
@@ -148,7 +151,8 @@ func (f *benchFlags) measure(command *cobra.Command, load func() (*thole.Model, 
 	}
 	defer model.Close()
 	report := &benchReport{
-		Backend: model.Backend(), Threads: runtime.GOMAXPROCS(0), Runs: f.runs, Concurrency: f.callers, LoadMS: milliseconds(time.Since(start)),
+		Backend: model.Backend(), Precision: model.Precision(),
+		Threads: runtime.GOMAXPROCS(0), Runs: f.runs, Concurrency: f.callers, LoadMS: milliseconds(time.Since(start)),
 	}
 	if err := f.shapes.checkNames(model.Inputs()); err != nil {
 		return nil, err

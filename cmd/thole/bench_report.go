@@ -18,6 +18,7 @@ import (
 // benchReport is what bench prints for one number of threads, and its JSON form.
 type benchReport struct {
 	Backend     string       `json:"backend"`
+	Precision   string       `json:"precision"`
 	Threads     int          `json:"threads"`
 	Runs        int          `json:"runs"`
 	LoadMS      float64      `json:"load_ms"`
@@ -38,6 +39,7 @@ func (r *benchReport) print(w io.Writer) error {
 		t.row()
 	}
 	t.row("backend", r.Backend)
+	t.row("precision", r.Precision)
 	t.row("threads", r.Threads)
 	t.row("load", fmt.Sprintf("%.4g ms", r.LoadMS))
 	t.row("first run", fmt.Sprintf("%.4g ms", r.FirstMS))
@@ -62,6 +64,7 @@ func printSweep(w io.Writer, model string, inputs map[string]*tensor.Tensor, cor
 	t.row("cpu", cpuName(string(cpuinfo)))
 	t.row("cores", fmt.Sprintf("%d, of which %d may be used", runtime.NumCPU(), cores))
 	t.row("backend", first.Backend)
+	t.row("precision", first.Precision)
 	t.row("model", model)
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		t.row("input", fmt.Sprintf("%s %v%v", name, inputs[name].DType(), inputs[name].Shape()))

@@ -13,15 +13,17 @@ import (
 
 // modelFlags are the flags of every command that computes.
 type modelFlags struct {
-	threads  int
-	backend  string
-	noPasses bool
-	limits   limitFlag
+	threads   int
+	backend   string
+	precision string
+	noPasses  bool
+	limits    limitFlag
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&f.threads, "threads", 0, "use at most `N` threads (default: every core)")
 	flags.StringVar(&f.backend, "backend", "", "force the kernels `NAME`: avx512, avx2, neon or purego (default: the best)")
+	flags.StringVar(&f.precision, "precision", "float32", "multiply by weights in `TYPE`: float32, or int8 where this CPU gains by it")
 	flags.BoolVar(&f.noPasses, "no-passes", false, "run each operator as it stands in the file, with no folding or fusing")
 	f.limits.register(flags)
 }
@@ -32,14 +34,25 @@ func (f *modelFlags) apply() ([]thole.Option, error) {
 	if f.threads < 0 {
 		return nil, usageErrorf("--threads cannot be negative, got %d", f.threads)
 	}
+	if f.precision != "float32" && f.precision != "int8" {
+		return nil, usageErrorf("--precision must be float32 or int8, got %q", f.precision)
+	}
 	if 0 < f.threads && f.threads < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(f.threads)
 	}
-	options := []thole.Option{thole.WithThreads(f.threads), thole.WithBackend(f.backend), f.limits.option()}
+	options := []thole.Option{thole.WithThreads(f.threads), thole.WithBackend(f.backend), thole.WithPrecision(f.precision), f.limits.option()}
 	if f.noPasses {
 		options = append(options, thole.WithoutPasses())
 	}
 	return options, nil
+}
+
+// lowPrecision is --precision as a batch's setting, which is empty for what every release has done.
+func (f *modelFlags) lowPrecision() string {
+	if f.precision == "float32" {
+		return ""
+	}
+	return f.precision
 }
 
 // load applies the flags, and loads the model that a MODEL argument stands for.

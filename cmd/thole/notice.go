@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/cpu"
@@ -14,7 +15,7 @@ import (
 
 // machine is what decides whether a build misses out on the CPU's vector kernels.
 type machine struct {
-	arch string
+	system, arch string
 	// vectors is set if a 64-bit build with cgo would have vector kernels on this CPU.
 	vectors bool
 	// best is the best backend that this build has on it.
@@ -23,7 +24,7 @@ type machine struct {
 
 // host is a variable so that tests do not depend on how they were built.
 var host = machine{
-	arch: runtime.GOARCH,
+	system: runtime.GOOS, arch: runtime.GOARCH,
 	// A 32-bit program knows a 64-bit ARM core by CRC32, which came with ARMv8.
 	vectors: kernel.HasAVX2() || runtime.GOARCH == "arm64" || cpu.ARM.HasCRC32,
 	best:    native.Backends()[0],
@@ -37,7 +38,10 @@ func noteSlowPath(command *cobra.Command, _ []string) {
 	if flag == nil && command.Name() != "version" || chosen || !host.vectors || host.best != "purego" {
 		return
 	}
-	cause, remedy := "was built without cgo", "Build it with CGO_ENABLED=1 and a C compiler"
+	cause, remedy := "was built with the tag purego", "Build it without"
+	if !slices.Contains([]string{"linux", "darwin", "windows"}, host.system) {
+		cause, remedy = "was built for "+host.system+" without cgo, or with the tag purego", "Build it with CGO_ENABLED=1 and a C compiler"
+	}
 	if host.arch == "arm" || host.arch == "386" {
 		cause, remedy = "is 32-bit", "Use a 64-bit one on a 64-bit system"
 	}

@@ -89,7 +89,7 @@ func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
 			"--dict": batch.File(c.Dict), "--no-detect": c.NoDetect, "--max-side": c.MaxSide, "--min-side": c.MinSide,
 			"--threshold": c.Threshold, "--box-threshold": c.BoxThreshold, "--unclip-ratio": c.UnclipRatio,
 			"--dilate": c.Dilate, "--line-height": c.LineHeight, "--min-score": c.MinScore,
-			"--rotate": rotate, "--order": order, "--words": f.config.Words,
+			"--rotate": rotate, "--order": order, "--words": f.config.Words, "--precision": f.loader.lowPrecision(),
 		},
 		Folders: []string{f.draw},
 		Do:      func(ctx context.Context, page batch.Page) (batch.Result, error) { return f.read(ctx, reader, page) },

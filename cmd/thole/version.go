@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tholepin/thole/internal/kernel"
 	"github.com/tholepin/thole/native"
 )
 
@@ -16,15 +17,16 @@ func versionCommand() *cobra.Command {
 		Short: "Print the version, the active backend and the available ones",
 		Args:  cobra.NoArgs,
 		RunE: work(func(command *cobra.Command, _ []string) error {
-			active, err := native.Active()
+			active, err := kernel.Choose("")
 			if err != nil {
 				return err
 			}
 			var t table
 			t.row("thole", version())
 			t.row("go", runtime.Version()+" "+runtime.GOOS+"/"+runtime.GOARCH)
-			t.row("backend", active)
+			t.row("backend", active.Name)
 			t.row("available", strings.Join(native.Backends(), " "))
+			t.row("kernels", active.Form)
 			return t.print(command.OutOrStdout())
 		}),
 	}

@@ -92,7 +92,8 @@ func runVision[P io.Closer](f *visionFlags, command *cobra.Command, args []strin
 
 	return f.images.run(command, args[1:], batch.Task{
 		Settings: batch.Settings{
-			"MODEL": batch.Model(config.Model.Path), "--labels": batch.File(f.labels),
+			"--precision": f.loader.lowPrecision(),
+			"MODEL":       batch.Model(config.Model.Path), "--labels": batch.File(f.labels),
 			"--size": sizeValue(config.Size).String(), "--short-side": config.ShortSide, "--crop": sizeValue(config.Crop).String(),
 			"--channels": config.Channels, "--scale": config.Scale, "--mean": config.Mean, "--std": config.Std,
 			"--top": config.Top, "--threshold": config.Threshold, "--activation": config.Activation,
