@@ -23,7 +23,7 @@ REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_R
 
 .PHONY: test test-models lint api test-c fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
 .PHONY: onnx-check onnx-differential lite-check lite-fixtures
-.PHONY: cross cross-nopdf dist installs emulate test-arm warnings mingw neon
+.PHONY: assembly cross cross-nopdf dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
 
@@ -46,6 +46,10 @@ lint: $(GOLANGCI_LINT) $(VENVS)/lint/installed
 # Checks the public packages against the released commit.
 api: $(APIDIFF)
 	scripts/apidiff.sh $(APIDIFF)
+
+# Compiles csrc into the Go assembly that builds without cgo use. It needs Debian 12's gcc and gcc-aarch64-linux-gnu.
+assembly:
+	CGO_ENABLED=0 $(GO) run ./internal/kernel/assembly/generate
 
 # The C kernels under AddressSanitizer and UBSan.
 test-c:
@@ -73,6 +77,7 @@ bench:
 # For example: make bench-peers ARGS='--only det --threads 1'. ARGS=--help lists the options.
 bench-peers: test-models $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(GO) build -o build/bin/ ./bench/worker ./bench/ocrworker ./cmd/thole
+	CGO_ENABLED=0 $(GO) build -o build/bin/worker-without-cgo ./bench/worker
 	$(PADDLE3) -m bench.peers --worker build/bin/worker --ocr-worker build/bin/ocrworker --command build/bin/thole \
 		--paddle2 $(PADDLE2) $(ARGS)
 

@@ -47,10 +47,6 @@ gather_licences() {
     copy_licences "$("$go" list -m -f '{{.Dir}}' "$module")" "$2/$module"
   done < <(awk '$1 == "dep" { print $2 }' <<<"$info")
   [[ $info != *go-pdfium* ]] || copy_pdfium_licences "$2/pdfium"
-  if [[ $info == *CGO_ENABLED=1* ]]; then
-    install -D -m 644 scripts/glibc-notice.txt "$2/glibc/NOTICE"
-    install -m 644 "${LGPL:-/usr/share/common-licenses/LGPL-2.1}" "$2/glibc/LICENSE"
-  fi
 }
 
 mkdir -p "$folder"

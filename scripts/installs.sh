@@ -73,9 +73,7 @@ for mode in readonly vendor; do
   fi
   for cgo in 1 0; do
     CGO_ENABLED=$cgo "$go" build -mod=$mode -o "$work/bin/embedded"
-    want=$backend
-    ((cgo)) || want=purego
-    expect "-mod=$mode, CGO_ENABLED=$cgo" "$want $digits" "$(cd / && "$work/bin/embedded")"
+    expect "-mod=$mode, CGO_ENABLED=$cgo" "$backend $digits" "$(cd / && "$work/bin/embedded")"
   done
 done
 expect 'settings that ignore a quota' 0 "$("$go" version -m "$work/bin/embedded" | grep -c 'maxprocs=0')"

@@ -19,6 +19,8 @@ from scripts.models.shared import Feeds
 
 # An output may differ from the reference by this share of the reference's largest magnitude.
 TOLERANCE = 1e-3
+# The least cosine of an embedding in int8 with the reference's.
+LEAST_COSINE = 0.995
 
 Outputs = list[np.ndarray]
 Engine = Callable[[Feeds], Outputs]
@@ -85,7 +87,22 @@ def check(title: str, case: Case, thole: Path) -> bool:
             agrees, remark = False, str(mismatch)
         print(f"{'ok  ' if agrees else 'FAIL'}  {title}, {setup}: {remark}", flush=True)
         passed &= agrees
-    return passed
+    return passed and (not case.embeds or check_int8(title, case, thole, want))
+
+
+def embeddings(case: Case, outputs: list[Outputs]) -> np.ndarray:
+    """Returns the mean of each sentence's tokens, at unit length."""
+    calls = zip(case.calls, outputs, strict=True)
+    sums = np.concatenate([(output[0] * feeds["attention_mask"][..., None]).sum(1) for feeds, output in calls])
+    return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
+
+
+def check_int8(title: str, case: Case, thole: Path, want: list[Outputs]) -> bool:
+    got = answers(partial(run_thole, [str(thole), "run", case.name or str(case.file), "--precision=int8"]), case)
+    cosines = (embeddings(case, got) * embeddings(case, want)).sum(1)
+    agrees = bool(cosines.min() >= LEAST_COSINE)
+    print(f"{'ok  ' if agrees else 'FAIL'}  {title}, int8: cosines from {cosines.min():.4f}, mean {cosines.mean():.4f}")
+    return agrees
 
 
 def main() -> None:

@@ -34,6 +34,7 @@ class Case:
     # Each engine's own output of this index is fed to its next call under this name, starting from these values.
     carried: dict[int, tuple[str, np.ndarray]] = field(default_factory=dict)
     name: str = ""  # what Thole is given in place of the file
+    embeds: bool = False  # whether the mean of the first output's tokens is an embedding
 
 
 def on_pictures(file: Path, batches: Callable[[], list[np.ndarray]], name: str, _: Path) -> Case:
@@ -95,7 +96,8 @@ def minilm(thole: Path) -> Case:
         if any(words in str(error) for words in NOT_SERVED):
             raise LeftOutError(error) from None
         raise
-    return Case(file, [inputs.sentences(texts, vocabulary) for texts in (SENTENCES, SENTENCES[:1])], name=name)
+    calls = [inputs.sentences(texts, vocabulary) for texts in (SENTENCES, SENTENCES[:1])]
+    return Case(file, calls, name=name, embeds=True)
 
 
 # Each is given the command.
