@@ -17,8 +17,8 @@ import (
 )
 
 type job struct {
-	Model, Option string
-	Settings      map[string]float64
+	Model, Option, Precision string
+	Settings                 map[string]float64
 }
 
 type line struct {
@@ -44,6 +44,7 @@ func serve(args []string, commands *json.Decoder, replies *json.Encoder) error {
 		Det: ocr.Source{Path: filepath.Join(j.Model, "det")}, Rec: ocr.Source{Path: filepath.Join(j.Model, "rec")},
 		MaxSide: int(j.Settings["max-side"]), Threshold: j.Settings["threshold"], MinScore: j.Settings["min-score"],
 		BoxThreshold: j.Settings["box-threshold"], UnclipRatio: j.Settings["unclip-ratio"],
+		Options: []thole.Option{thole.WithPrecision(j.Precision)},
 	}
 	if config.MaxSide > 0 { // A job at a fixed size is one of like for like with PaddleOCR's pipeline.
 		config.Rotate, config.Order = "0", "rows"

@@ -114,6 +114,12 @@ class Assets:
 
         return self.cached(f"fused/{source}", make) / "model.onnx"
 
+    def quantized(self, key: str, file: Path, method: str, feeds: FeedFiles) -> Path:
+        def make(out: Path) -> None:
+            self.python(False, "bench.peers.quantize", method, file, out, json.dumps(feeds[0]))
+
+        return self.cached(f"{key}/{method}", make) / ("model.xml" if method == "nncf" else "model.onnx")
+
     def onnx_answers(self, key: str, file: Path, feeds: FeedFiles) -> dict[int, list[np.ndarray]]:
         """Returns the outputs of ONNX Runtime, with no optimisation, for the first input."""
 

@@ -39,6 +39,10 @@ def entrants(case: Case, threads: int, peers: list[str], assets: Assets) -> list
     return [entrant for entrant in found if entrant.name not in PEERS or entrant.name in peers]
 
 
+def without_cgo(thole: Entrant) -> list[Entrant]:
+    return [replace(thole, jobs=[replace(thole.jobs[0], cgo=False)]), replace(thole, name="cgo")]
+
+
 def model_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
     model = assets.model(case.source)
     if model.is_file():
@@ -51,6 +55,8 @@ def model_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
     if case.target is suite.CONCURRENT:
         separate = Entrant("two processes", [replace(job, threads=1)], answers, processes=2)
         return [replace(thole, jobs=[replace(job, callers=2)]), separate]
+    if case.target is suite.WITHOUT_CGO:
+        return without_cgo(thole)
     if case.target is suite.PUREGO:
         return [thole, Entrant("purego", [replace(job, option="purego")], answers)]
     if case.target is suite.CONVERTED:
@@ -82,9 +88,20 @@ def onnx_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
     """Thole gets the file as it is published. The peers also try it with fixed sizes."""
     model = Path(job.model)
     answers = assets.onnx_answers(case.key, model, job.feeds)
+    if case.target is suite.WITHOUT_CGO:
+        return without_cgo(Entrant(THOLE, [job], answers))
+    if case.target in (suite.INT8, suite.INT8_AVX2):
+        job = replace(job, option="avx2" * (case.target is suite.INT8_AVX2))
+        return [Entrant(THOLE, [replace(job, precision="int8")], answers), Entrant("float32", [job], answers)]
     fixed = assets.fixed(case.key, model, job.feeds)
     forms = [("OpenVINO", fixed, "fixed sizes"), ("ONNX Runtime", fixed, "fixed sizes")]
-    if case.target is suite.MINILM:  # Their fusions of attention look for the shape arithmetic that fixed sizes remove.
+    if case.target is suite.INT8_PEERS:
+        source = assets.fused_bert(case.source, model) if case.source == "hub/MiniLM" else fixed
+        job, forms = replace(job, precision="int8"), []
+        for engine, method in (("ONNX Runtime", "dynamic"), ("ONNX Runtime", "static"), ("OpenVINO", "nncf")):
+            path = assets.quantized(case.key, source if method == "dynamic" else fixed, method, job.feeds)
+            forms.append((engine, path, method))
+    elif case.target is suite.MINILM:  # Their fusions of attention look for the shape arithmetic that fixed sizes remove.
         forms += [("OpenVINO", model, "free sizes"), ("ONNX Runtime", model, "free sizes")]
         forms += [("ONNX Runtime", assets.fused_bert(case.source, model), "fused by its optimiser for transformers")]
     jobs = [job, *(replace(job, engine=engine, model=str(path), option=option) for engine, path, option in forms)]

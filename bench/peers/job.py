@@ -23,6 +23,8 @@ class Job:
     engine: str = "Thole"
     option: str = ""  # the engine's configuration; for Thole, the backend
     model: str = ""
+    precision: str = "float32"
+    cgo: bool = True  # which build of Thole's worker runs it
     axis: int = -1
     callers: int = 1  # how many goroutines run the job at once
     settings: dict[str, float] = field(default_factory=dict)  # of an OCR pipeline

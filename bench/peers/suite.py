@@ -48,6 +48,11 @@ V6_ERRORS = Target("Its character errors", least=1)
 V6_MEMORY = Target("Its peak memory", least=1)
 V6_DEFAULTS = Target("PP-OCRv6 small at each engine's defaults, against faster-paddle", least=1.6)
 CLEAN_PAGE = Target("The defaults on clean pages, against one look at 960", least=1 / 1.1)
+WITHOUT_CGO = Target("Without cgo, against cgo", least=1 / 1.1)
+INT8 = Target("int8, against float32", least=1.8)
+INT8_AVX2 = Target("int8 with the avx2 backend, against its float32", least=1.3)
+INT8_PEERS = Target("int8, against the peers' own int8", least=1.2)
+INT8_OCR = Target("PP-OCRv6 small in int8 from file to text, against the rivals in float32", least=2.3)
 FIRST_PAGE = Target("Load and first page, as a whole process", least=3)
 
 
@@ -92,7 +97,7 @@ class Case:
         if self.mode is Mode.STREAM:  # One width to warm up on, and 200 to time.
             widths = np.random.default_rng(0).permutation(range(64, 64 + 4 * 201, 4))
             return [{self.input_name: self.sample((*self.shape[:-1], int(width)))} for width in widths]
-        if self.target is MINILM:
+        if self.source == "hub/MiniLM":
             return [bert_feeds(self.sample(self.shape))]
         return [{self.input_name: self.sample(self.shape)}]
 
@@ -141,6 +146,12 @@ PUBLISHED = [
     ),
     *(Case("all-MiniLM-L6-v2", shape, MINILM, "hub/MiniLM", sample=tokens) for shape in ((1, 32), (8, 128))),
 ]
+PORTABLE = [replace(case, title=f"without cgo: {case.title}", target=WITHOUT_CGO) for case in (*PUBLISHED[:5], DET)]
+INTEGERS = [
+    replace(case, title=f"{title}: {case.title}", target=target)
+    for title, target in (("int8", INT8), ("int8 on avx2", INT8_AVX2), ("int8 peers", INT8_PEERS))
+    for case in PUBLISHED[3:]
+]
 CONVERSIONS = [
     replace(case, title=f"paddle2onnx: {case.title}", target=CONVERTED)
     for case in MODELS
@@ -159,11 +170,14 @@ V6_PIPELINES = [
         for title, target in (("at the defaults", V6_DEFAULTS), ("clean pages", CLEAN_PAGE))
         for kind, pages in V6_KINDS
     ),
+    *(Case(f"int8 OCR: small, {pages}", (), INT8_OCR, "small", kind) for kind, pages in V6_KINDS),
     *(Case(f"first page: {size}", (), FIRST_PAGE, size, "prose", mode=Mode.PROCESS) for size in SIZES),
 ]
 
 CASES = [
     *PUBLISHED,
+    *PORTABLE,
+    *INTEGERS,
     *CONVERSIONS,
     *LITE_FILES,
     *V6_PIPELINES,

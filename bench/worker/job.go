@@ -18,9 +18,9 @@ import (
 
 // job is the Job of bench/peers/job.py. GOMAXPROCS gives it its threads.
 type job struct {
-	Kind, Option, Model string
-	Feeds               []map[string]string
-	Axis, Callers       int
+	Kind, Option, Model, Precision string
+	Feeds                          []map[string]string
+	Axis, Callers                  int
 
 	inputs  []work.Inputs
 	model   *thole.Model
@@ -51,7 +51,7 @@ func (j *job) start() (_ reply, err error) {
 	}
 	start := time.Now()
 	if j.Kind == "model" {
-		if j.model, err = thole.Load(j.Model, thole.WithBackend(j.Option)); err != nil {
+		if j.model, err = thole.Load(j.Model, thole.WithBackend(j.Option), thole.WithPrecision(j.Precision)); err != nil {
 			return nil, err
 		}
 	}
