@@ -85,6 +85,8 @@ func cActivation(a *kernel.Activation) C.struct_thole_activation {
 		kind:  C.int32_t(a.Kind),
 		alpha: C.float(a.Alpha),
 		beta:  C.float(a.Beta),
+		low:   C.int16_t(a.Low),
+		high:  C.int16_t(a.High),
 	}
 }
 

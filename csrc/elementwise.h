@@ -1,6 +1,7 @@
 // Kernels that compute each element from the elements in its place.
 
-INLINE void activate_run(const int kind, float *dst, const float *src, ptrdiff_t count, vec alpha, vec beta) {
+INLINE void activate_run(const int kind, float *dst, const float *src, ptrdiff_t count,
+                         const struct thole_activation a) {
   enum { RUN = GELU_TOGETHER * LANES };
   for (; kind == THOLE_GELU && count >= RUN; dst += RUN, src += RUN, count -= RUN) {
     vec x[GELU_TOGETHER];
@@ -8,13 +9,13 @@ INLINE void activate_run(const int kind, float *dst, const float *src, ptrdiff_t
     gelu_together(x, GELU_TOGETHER);
     UNROLL for (int i = 0; i < GELU_TOGETHER; i++) { v_store(dst + i * LANES, x[i]); }
   }
-  EACH_VECTOR(i, n, count, v_store_n(dst + i, v_activate(kind, v_load_n(src + i, n), alpha, beta), n));
+  EACH_VECTOR(i, n, count, v_store_n(dst + i, v_activate(kind, v_load_n(src + i, n), a), n));
 }
 
 NOINLINE void activate(float *dst, const float *src, ptrdiff_t count, const struct thole_epilogue *e) {
-#define ACTIVATE(kind)                                                                          \
-  case kind:                                                                                    \
-    activate_run(kind, dst, src, count, v_set(e->activation.alpha), v_set(e->activation.beta)); \
+#define ACTIVATE(kind)                                  \
+  case kind:                                            \
+    activate_run(kind, dst, src, count, e->activation); \
     break;
   switch (e->activation.kind) {
     ACTIVATE(THOLE_IDENTITY)
@@ -34,6 +35,8 @@ NOINLINE void activate(float *dst, const float *src, ptrdiff_t count, const stru
     ACTIVATE(THOLE_ABS)
     ACTIVATE(THOLE_ROUND_EVEN)
     ACTIVATE(THOLE_ROUND_AWAY)
+    ACTIVATE(THOLE_GRID_AWAY)
+    ACTIVATE(THOLE_GRID_EVEN)
   }
 #undef ACTIVATE
 }

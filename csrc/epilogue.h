@@ -1,13 +1,16 @@
 // The activations, and the end of an epilogue as the producers run it on their registers.
 
-INLINE vec v_activate(const int kind, vec x, vec alpha, vec beta) {
+INLINE vec v_hard_swish(vec x, vec alpha, vec beta) { return v_mul(x, v_unit(v_fma(x, alpha, beta))); }
+
+INLINE vec v_activate(const int kind, vec x, const struct thole_activation a) {
+  const vec alpha = v_set(a.alpha), beta = v_set(a.beta);
   switch (kind) {
     case THOLE_CLAMP:
       return v_at_most(v_at_least(x, alpha), beta);
     case THOLE_HARD_SIGMOID:
       return v_clamp(v_fma(x, alpha, beta), 0, 1);
     case THOLE_HARD_SWISH:
-      return v_mul(x, v_unit(v_fma(x, alpha, beta)));
+      return v_hard_swish(x, alpha, beta);
     case THOLE_LEAKY_RELU:
       return v_select(m_greater(x, v_set(0)), x, v_mul(x, alpha));
     case THOLE_AFFINE:
@@ -34,6 +37,10 @@ INLINE vec v_activate(const int kind, vec x, vec alpha, vec beta) {
       return v_round(x);
     case THOLE_ROUND_AWAY:
       return v_round_away(x);
+    case THOLE_GRID_AWAY:
+      return v_mul(v_clamp(v_round_away(v_mul(x, alpha)), a.low, a.high), beta);
+    case THOLE_GRID_EVEN:
+      return v_mul(v_clamp(v_round(v_div(x, alpha)), a.low, a.high), beta);
     default:
       return x;
   }
@@ -43,7 +50,7 @@ INLINE vec v_activate(const int kind, vec x, vec alpha, vec beta) {
 INLINE void activate_cheaply(vec *sums, const int count, const struct thole_epilogue *e) {
   if (e->activation.kind == THOLE_HARD_SWISH) {
     const vec alpha = v_set(e->activation.alpha), beta = v_set(e->activation.beta);
-    UNROLL for (int i = 0; i < count; i++) { sums[i] = v_activate(THOLE_HARD_SWISH, sums[i], alpha, beta); }
+    UNROLL for (int i = 0; i < count; i++) { sums[i] = v_hard_swish(sums[i], alpha, beta); }
   } else if (e->activation.kind == THOLE_CLAMP) {
     UNROLL for (int i = 0; i < count; i++) { sums[i] = v_at_least(sums[i], v_set(e->activation.alpha)); }
     if (e->activation.beta < INFINITY) {

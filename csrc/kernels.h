@@ -38,6 +38,8 @@ enum thole_activation_kind {
   THOLE_ABS,
   THOLE_ROUND_EVEN,
   THOLE_ROUND_AWAY,
+  THOLE_GRID_AWAY,
+  THOLE_GRID_EVEN,
 };
 
 enum thole_dot {
@@ -82,6 +84,8 @@ struct thole_activation {
   int32_t kind;
   float alpha;
   float beta;
+  int16_t low;
+  int16_t high;
 };
 
 struct thole_epilogue {

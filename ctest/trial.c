@@ -99,7 +99,8 @@ void expect_within(float *got, double want, double slack) {
 struct thole_epilogue draw_epilogue(ptrdiff_t cols, ptrdiff_t output_len, bool only_cheap) {
   static const int32_t cheap[] = {THOLE_IDENTITY, THOLE_CLAMP, THOLE_HARD_SWISH};
   struct thole_epilogue e = {0};
-  e.activation.kind = only_cheap ? cheap[between(0, 2)] : (int32_t)between(THOLE_IDENTITY, THOLE_ROUND_AWAY);
+  e.activation.kind = only_cheap ? cheap[between(0, 2)] : (int32_t)between(THOLE_IDENTITY, THOLE_GRID_EVEN);
+  e.activation.low = -3, e.activation.high = 5;
   e.activation.alpha = one_in(2) ? 0.25f : -0.5f;
   e.activation.beta = e.activation.kind == THOLE_CLAMP && one_in(2) ? INFINITY : 0.75f;
   e.bias = one_in(2) ? input(cols) : NULL;
@@ -149,6 +150,11 @@ static double activate(const struct thole_epilogue *e, double x) {
       return nearbyint(x);
     case THOLE_ROUND_AWAY:
       return round(x);
+    case THOLE_GRID_AWAY:
+      return clamp(round((float)x * e->activation.alpha), e->activation.low, e->activation.high) * e->activation.beta;
+    case THOLE_GRID_EVEN:
+      return clamp(nearbyint((float)x / e->activation.alpha), e->activation.low, e->activation.high) *
+             e->activation.beta;
   }
   fail("activation %d has no reference", e->activation.kind);
 }

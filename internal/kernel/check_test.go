@@ -155,7 +155,7 @@ func TestShortBuffersAreRefused(t *testing.T) {
 }
 
 func TestNegativeAndOverflowingSizesAreRefused(t *testing.T) {
-	unbounded := map[string]bool{"CountTop": true, "CountBottom": true, "CountLeft": true, "CountRight": true}
+	unbounded := map[string]bool{"CountTop": true, "CountBottom": true, "CountLeft": true, "CountRight": true, "Low": true, "High": true}
 	for _, size := range []int64{math.MinInt, math.MaxInt, math.MaxInt/2 + 2} {
 		vary(func(name string, field reflect.Value) bool {
 			if !field.CanInt() || unbounded[name] || name == "Batch" && size < 0 {

@@ -25,6 +25,8 @@ const (
 	Abs                        // |x|
 	RoundEven                  // the nearest integer, ties to even
 	RoundAway                  // the nearest integer, ties away from zero
+	GridAway                   // clamp(RoundAway(x*Alpha), Low, High) * Beta, as PaddleSlim quantises
+	GridEven                   // clamp(RoundEven(x/Alpha), Low, High) * Beta, as ONNX does
 
 	// ActivationKinds is the number of kinds.
 	ActivationKinds
@@ -34,6 +36,9 @@ const (
 type Activation struct {
 	Kind        ActivationKind
 	Alpha, Beta float32
+	// Low and High are a grid's outermost levels, less any zero point. A grid rounds each of its
+	// operations to float32, so its results are the same on every backend.
+	Low, High int16
 }
 
 // ReLU returns the activation max(x, 0).

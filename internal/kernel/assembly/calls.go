@@ -118,6 +118,8 @@ type tholeActivation struct {
 	kind  int32
 	alpha float32
 	beta  float32
+	low   int16
+	high  int16
 }
 
 func cActivation(a *kernel.Activation) tholeActivation {
@@ -125,6 +127,8 @@ func cActivation(a *kernel.Activation) tholeActivation {
 		kind:  int32(a.Kind),
 		alpha: a.Alpha,
 		beta:  a.Beta,
+		low:   a.Low,
+		high:  a.High,
 	}
 }
 

@@ -50,11 +50,17 @@ func activate(a kernel.Activation, x float64) float64 {
 		return math.RoundToEven(x)
 	case kernel.RoundAway:
 		return math.Round(x)
+	case kernel.GridAway:
+		return min(max(math.Round(float64(float32(x*alpha))), float64(a.Low)), float64(a.High)) * beta
+	case kernel.GridEven:
+		return min(max(math.RoundToEven(float64(float32(x/alpha))), float64(a.Low)), float64(a.High)) * beta
 	}
 	panic("this activation has no reference")
 }
 
-var exactKinds = []kernel.ActivationKind{kernel.Identity, kernel.Sqrt, kernel.Abs, kernel.RoundEven, kernel.RoundAway}
+var exactKinds = []kernel.ActivationKind{
+	kernel.Identity, kernel.Sqrt, kernel.Abs, kernel.RoundEven, kernel.RoundAway, kernel.GridAway, kernel.GridEven,
+}
 
 // through carries an estimate's slack through an activation, and adds the activation's own.
 func (e estimate) through(a kernel.Activation) estimate {
@@ -109,9 +115,11 @@ var activations = func() []kernel.Activation {
 		{Kind: kernel.LeakyReLU, Alpha: 1.5},
 		{Kind: kernel.Swish, Alpha: 1},
 		{Kind: kernel.Swish, Alpha: 1.702},
+		{Kind: kernel.GridAway, Alpha: 127 / 6.3, Beta: 6.3 / 127, Low: -127, High: 127},
+		{Kind: kernel.GridEven, Alpha: 0.0235, Beta: 0.0235, Low: -37, High: 218},
 	}
 	for kind := range kernel.ActivationKinds {
-		all = append(all, kernel.Activation{Kind: kind, Alpha: -0.5, Beta: 0.75})
+		all = append(all, kernel.Activation{Kind: kind, Alpha: -0.5, Beta: 0.75, Low: -3, High: 5})
 	}
 	return all
 }()

@@ -121,9 +121,17 @@ func activateCostly(dst, src []float32, a kernel.Activation) {
 	case kernel.Abs:
 		each(dst, src, abs)
 	case kernel.RoundEven:
-		each(dst, src, func(x float32) float32 { return float32(math.RoundToEven(float64(x))) })
+		each(dst, src, roundEven)
 	case kernel.RoundAway:
 		each(dst, src, roundAway)
+	case kernel.GridAway:
+		for j, x := range src {
+			dst[j] = min(max(roundAway(x*alpha), float32(a.Low)), float32(a.High)) * beta
+		}
+	case kernel.GridEven:
+		for j, x := range src {
+			dst[j] = min(max(roundEven(x/alpha), float32(a.Low)), float32(a.High)) * beta
+		}
 	}
 }
 

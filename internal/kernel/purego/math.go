@@ -23,6 +23,8 @@ func choose(condition bool, yes, no float32) float32 {
 	return math.Float32frombits(bits)
 }
 
+func roundEven(x float32) float32 { return float32(math.RoundToEven(float64(x))) }
+
 // roundAway adds in float64, where no float32 below a half can reach 1.
 func roundAway(x float32) float32 {
 	return withSign(float32(math.Floor(float64(abs(x))+0.5)), x)
