@@ -101,7 +101,8 @@ def onnx_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
         for engine, method in (("ONNX Runtime", "dynamic"), ("ONNX Runtime", "static"), ("OpenVINO", "nncf")):
             path = assets.quantized(case.key, source if method == "dynamic" else fixed, method, job.feeds)
             forms.append((engine, path, method))
-    elif case.target is suite.MINILM:  # Their fusions of attention look for the shape arithmetic that fixed sizes remove.
+    elif case.target is suite.MINILM:
+        # Their fusions of attention look for the shape arithmetic that fixed sizes remove.
         forms += [("OpenVINO", model, "free sizes"), ("ONNX Runtime", model, "free sizes")]
         forms += [("ONNX Runtime", assets.fused_bert(case.source, model), "fused by its optimiser for transformers")]
     jobs = [job, *(replace(job, engine=engine, model=str(path), option=option) for engine, path, option in forms)]

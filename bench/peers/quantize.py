@@ -14,7 +14,7 @@ from onnxruntime import quantization
 from scripts.models.shared import Feeds
 
 
-class OneInput(quantization.CalibrationDataReader):  # type: ignore[misc]  # The package has no types.
+class OneInput(quantization.CalibrationDataReader):
     def __init__(self, feeds: Feeds) -> None:
         self.left = [feeds]
 

@@ -1,11 +1,11 @@
-"""Compares `thole ocr` with the reference, on photos and rendered pages, and with its rivals on scans."""
+"""Compares `thole ocr` with the reference, with its rivals on scans, and in int8 with itself."""
 
 import argparse
 import sys
 from itertools import islice
 from pathlib import Path
 
-from scripts.ocr import rivals
+from scripts.ocr import int8, rivals
 from scripts.ocr.common import BUILD, PHOTO_FILES, Line, run_thole, v4_models, v6_models
 from scripts.ocr.pages import pages, receipts, tables
 from scripts.ocr.reference import Reference
@@ -44,11 +44,11 @@ def main() -> None:
     parser.add_argument("thole", type=Path, help="the program")
     parser.add_argument("--models", nargs="+", choices=PAIRS, default=PAIRS, help="PP-OCRv4, or a size of PP-OCRv6")
     parser.add_argument("--pages", type=int, help="the most pages of each kind")
-    parser.add_argument("--only", choices=["reference", "scans"], help="make one of the two comparisons")
+    parser.add_argument("--only", choices=["reference", "scans", "int8"], help="make one of the comparisons")
     args = parser.parse_args()
     differences: list[str] = []
     failures = []
-    if args.only != "scans":
+    if args.only in (None, "reference"):
         failed = [pair for pair in args.models if not check(args.thole, pair, args.pages, differences)]
         report = BUILD / "differences.txt"
         report.write_text("".join(f"{line}\n" for line in differences))
@@ -57,6 +57,10 @@ def main() -> None:
         failures += [f"{pair} failed: {bars}" for pair in failed]
     if args.only == "scans" or (args.only is None and "small" in args.models):
         failures += rivals.check(args.thole, args.pages)
+    if args.only in (None, "int8"):
+        failures += [
+            fault for size in args.models if size != "v4" for fault in int8.check(args.thole, size, args.pages)
+        ]
     if failures:
         sys.exit("\n".join(failures))
 

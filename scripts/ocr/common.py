@@ -81,7 +81,9 @@ def v6_models(size: str) -> Models:
     return Models(det, rec, 48, settings, max_contours=3000, least_width=least, doubt=doubt)
 
 
-def run_thole(program: Path, models: Models, settings: dict[str, float], files: list[Path]) -> dict[Path, list[Line]]:
+def run_thole(
+    program: Path, models: Models, settings: Mapping[str, object], files: list[Path]
+) -> dict[Path, list[Line]]:
     """Reads as PaddleOCR's pipeline does, at the models' size unless the settings have another."""
     flags = {"max-side": models.settings["max-side"], **PLAIN, **settings}
     return {path: record["lines"] for path, record in records(program, models, flags, files).items()}

@@ -23,7 +23,7 @@ func call(code uintptr, args unsafe.Pointer)
 // runOnStack moves the stack pointer to top for the length of the call.
 //
 //go:noescape
-func runOnStack(code uintptr, args, top unsafe.Pointer)
+func runOnStack(code uintptr, args, top unsafe.Pointer) //nolint:unused // See runOutsideGo.
 
 // The runtime keeps these two for packages that link to them: see go.dev/issue/67401.
 
