@@ -41,6 +41,12 @@ func TestOCRWithLocalModelsNeedsNoHub(t *testing.T) {
 	assert.Equal(t, "2718\n\n"+numbersText, recognized(t, toyOCRArgs(toyOCR+"pages.tiff")...))
 }
 
+func TestOCRReadsWithPaddleLiteFiles(t *testing.T) {
+	const lite = "testdata/lite/" // The toy models, converted by scripts/lite/toy_ocr.py.
+	assert.Equal(t, numbersText, recognized(t, "ocr", "--det", lite+"det", "--rec", lite+"rec", toyNumbers))
+	assert.Equal(t, numbersText, recognized(t, "ocr", "--det", lite+"det/model.nb", "--rec", lite+"rec/model.nb", toyNumbers))
+}
+
 func TestOCRMakesDoWithAHubThatHasOnlyV5(t *testing.T) {
 	server := hubtest.Start(t)
 	server.Commit(strings.TrimPrefix(ocr.DefaultRec, "hf:"), "main", hubtest.Folder(t, toyOCR+"rec"))
