@@ -27,6 +27,7 @@ class Entrant:
     jobs: list[Job]  # alternatives, of which the first that gives the right answer is timed
     answers: dict[int, list[np.ndarray]]  # by the index of the input
     processes: int = 1  # how many copies run at once, each on its own CPUs
+    quantized: bool = False  # whether the model itself rounds, so that one flipped step spreads
     errors: list[str] = field(default_factory=list)
 
 
@@ -65,6 +66,8 @@ def model_entrants(case: Case, job: Job, assets: Assets) -> list[Entrant]:
     if case.target is suite.LITE:
         as_lite = replace(job, model=str(assets.lite(case.source, model)))
         return [replace(thole, jobs=[as_lite]), replace(thole, name="Paddle form")]
+    if case.target is suite.QUANTIZED:
+        return [replace(thole, quantized=True), replace(model_entrants(suite.DET, job, assets)[0], name="float32 form")]
     if case.target is suite.FORMATS:
         twin = replace(case, source=case.source.replace("pir/", "legacy/"), target=suite.MOBILE)
         return [thole, replace(model_entrants(twin, job, assets)[0], name="legacy")]

@@ -117,19 +117,19 @@ class Runner:
         with tempfile.TemporaryDirectory() as folder:
             self.workers[0].ask(save=folder)
             outputs = [np.load(path) for path in sorted(Path(folder).iterdir(), key=lambda path: int(path.stem))]
-        compare(outputs, self.entrant.answers[index], self.jobs[0].precision)
+        compare(outputs, self.entrant.answers[index], self.entrant.quantized or self.jobs[0].precision == "int8")
 
     def close(self) -> None:
         while self.workers:
             self.workers.pop().close()
 
 
-def compare(outputs: list[np.ndarray], answers: list[np.ndarray], precision: str) -> None:
+def compare(outputs: list[np.ndarray], answers: list[np.ndarray], in_int8: bool) -> None:
     """In int8 it checks only types and shapes, so that no peer is left out for rounding badly."""
     got, want = ([f"{x.dtype}{list(x.shape)}" for x in arrays] for arrays in (outputs, answers))
     if got != want:
         raise WorkerError(f"gives {' '.join(got)}, not {' '.join(want)}")
-    if precision == "int8":
+    if in_int8:
         return
     for index, (output, answer) in enumerate(zip(outputs, answers, strict=True)):
         error = np.abs(output - answer).max() / max(np.abs(answer).max(), 1e-30)

@@ -53,6 +53,7 @@ INT8 = Target("int8, against float32", least=1.8)
 INT8_AVX2 = Target("int8 with the avx2 backend, against its float32", least=1.3)
 INT8_PEERS = Target("int8, against the peers' own int8", least=1.2)
 INT8_OCR = Target("PP-OCRv6 small in int8 from file to text, against the rivals in float32", least=2.3)
+QUANTIZED = Target("A quantised model, against its float32 form", least=1)
 FIRST_PAGE = Target("Load and first page, as a whole process", least=3)
 
 
@@ -178,6 +179,7 @@ CASES = [
     *PUBLISHED,
     *PORTABLE,
     *INTEGERS,
+    replace(DET, title="quantised: PP-OCRv3 det slim", target=QUANTIZED, source=f"{DET.source}_slim"),
     *CONVERSIONS,
     *LITE_FILES,
     *V6_PIPELINES,

@@ -67,6 +67,38 @@ type ChannelJoin struct{}
 // Softmax normalises the lines along Axis, which may count from the end.
 type Softmax struct{ Axis int }
 
+// Quantizer rounds the first input to one grid. It gets nil for each input that is not a constant.
+type Quantizer func(constants []*Tensor) (Grid, bool)
+
+// Dequantizer multiplies the first input by one step. It gets nil for each input that is not a constant.
+type Dequantizer func(constants []*Tensor) (step float32, ok bool)
+
+// Grid is clamp(round(x/Step), Lowest, Highest) * Unit, with ties to even. Its levels include 0, and fit in 16 bits.
+// The zero value stands for a grid that is found at run time: see MeasuredGrid.
+type Grid struct {
+	Step, Unit      float32
+	Lowest, Highest int
+	// Gain, if not 0, is Paddle's own inverse of Step. x is then multiplied by it, and ties go away from 0.
+	Gain float32
+}
+
+// Activation returns the kernel's form of the grid.
+func (g Grid) Activation() kernel.Activation {
+	a := kernel.Activation{Kind: kernel.GridEven, Alpha: g.Step, Beta: g.Unit, Low: int16(g.Lowest), High: int16(g.Highest)}
+	if g.Gain != 0 {
+		a.Kind, a.Alpha = kernel.GridAway, g.Gain
+	}
+	return a
+}
+
+// MeasuredGrid returns the 256 levels that two scalars give: the step, and the count of levels below 0.
+func MeasuredGrid(step, zero []float32) Grid {
+	return Grid{Step: step[0], Unit: step[0], Lowest: -int(zero[0]), Highest: 255 - int(zero[0])}
+}
+
+func (Quantizer) meaning()     {}
+func (Dequantizer) meaning()   {}
+func (Grid) meaning()          {}
 func (Activation) meaning()    {}
 func (Binary) meaning()        {}
 func (ChannelAffine) meaning() {}

@@ -66,13 +66,23 @@ func (t *Tail) CheckResidual(in []*Tensor, out *Tensor) error {
 	return nil
 }
 
+// GridReader is a Preparer that can multiply in integers if its first input and its weights both lie on grids.
+type GridReader interface {
+	// OnGrid returns a copy of the operator that is to be prepared for inputs on the grid.
+	OnGrid(grid Grid) Operator
+	// Rounds reports whether the prepared operator rounds its input to that grid itself. For a measured grid,
+	// it then needs the two scalars as its third and fourth inputs.
+	Rounds() bool
+}
+
 // Convolution is a producer that the passes can give another kind of input.
 type Convolution interface {
 	Producer
 	// ReadPlanar gets nil for each input that is not a constant. It returns the operator that reads
 	// NCHW and writes NHWC, or nil if that is no better.
 	ReadPlanar(constants []*Tensor) Operator
-	// Pointwise returns the numbers of channels if it is prepared, channels-last and 1x1, or else zeros.
+	// Pointwise returns the numbers of channels if it is prepared, channels-last, 1x1 and does not round,
+	// or else zeros.
 	Pointwise() (in, out int)
 	// Gated returns the pointwise operator whose second input is a gate, in the place of the filter. The gate
 	// multiplies the map or, with after, the result of a tail that has only a bias. It refuses all but a gate of

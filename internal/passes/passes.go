@@ -18,6 +18,7 @@ func run(c *compute.Context, program *op.Program, nested bool) {
 	e := newEditor(c, program, nested)
 	for _, pass := range []func(*editor){
 		foldConstants,
+		fuseQuantizers,
 		fusePatterns,
 		factorGatedSums,
 		absorbTails,
@@ -31,6 +32,7 @@ func run(c *compute.Context, program *op.Program, nested bool) {
 		absorbLaterGates,
 		absorbResiduals,
 		absorbGates,
+		absorbGrids,
 	} {
 		e.index()
 		pass(e)

@@ -8,6 +8,8 @@ import (
 // prepareWeights lets operators pack their constants, in place where nothing else reads them, and
 // drops the references to those that they have no more need of.
 func prepareWeights(e *editor) {
+	announceGrids(e)
+	defer bypassGrids(e)
 	uses := map[*byte]int{}
 	countConstants(e.Nodes, e.Results, uses)
 	for _, node := range e.Nodes {

@@ -150,6 +150,9 @@ func affineOf(node *op.Node, x *graph.Value, channels op.Channels) affine {
 			return affine{scale, shift}
 		}
 	}
+	if step, ok := dequantizerOf(node); ok {
+		return affine{[]float32{step}, []float32{0}}
+	}
 	if binary, ok := op.MeaningOf[op.Binary](node); ok {
 		return affineBy(binary.Op, node.In[0] == x, perChannel(otherOperand(node, x).Const, binary.Axis, channels))
 	}

@@ -77,6 +77,8 @@ def check(title: str, case: Case, thole: Path) -> bool:
     if min(spreads) < 0.5:
         print(f"FAIL  {title}: an input gets a flat answer from the reference")
         return False
+    if case.original:
+        return check_quantized(title, case, thole, want, answers(reference(case.original), case))
     passed = True
     for setup, flags in {"passes": [], "no passes": ["--no-passes"]}.items():
         engine = partial(run_thole, [str(thole), "run", case.name or str(case.file), *flags])
@@ -102,6 +104,15 @@ def check_int8(title: str, case: Case, thole: Path, want: list[Outputs]) -> bool
     cosines = (embeddings(case, got) * embeddings(case, want)).sum(1)
     agrees = bool(cosines.min() >= LEAST_COSINE)
     print(f"{'ok  ' if agrees else 'FAIL'}  {title}, int8: cosines from {cosines.min():.4f}, mean {cosines.mean():.4f}")
+    return agrees
+
+
+def check_quantized(title: str, case: Case, thole: Path, want: list[Outputs], original: list[Outputs]) -> bool:
+    """One flipped step spreads, so each embedding need only be nearer the reference's than the float32 model's is."""
+    got = answers(partial(run_thole, [str(thole), "run", case.name or str(case.file)]), case)
+    cosines, floors = ((embeddings(case, outputs) * embeddings(case, want)).sum(1) for outputs in (got, original))
+    agrees = bool((cosines >= floors).all())
+    print(f"{'ok  ' if agrees else 'FAIL'}  {title}: cosines from {cosines.min():.4f}; float32's {floors.min():.4f}")
     return agrees
 
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class Case:
     carried: dict[int, tuple[str, np.ndarray]] = field(default_factory=dict)
     name: str = ""  # what Thole is given in place of the file
     embeds: bool = False  # whether the mean of the first output's tokens is an embedding
+    original: Path | None = None  # the float32 form of a quantised model that embeds
 
 
 def on_pictures(file: Path, batches: Callable[[], list[np.ndarray]], name: str, _: Path) -> Case:
@@ -88,16 +89,20 @@ def silero(rate: int, _: Path) -> Case:
     return Case(FETCHED / "silero-vad/silero_vad.onnx", inputs.speech("Row the boat.", rate), {1: ("state", state)})
 
 
-def minilm(thole: Path) -> Case:
-    name = f"{MINILM}/onnx/model.onnx"
+def minilm(variant: str, thole: Path) -> Case:
+    name = f"{MINILM}/onnx/{variant}"
     try:
-        vocabulary, file = pull(thole, MINILM) / "vocab.txt", pull(thole, name) / "model.onnx"
+        vocabulary, file = pull(thole, MINILM) / "vocab.txt", pull(thole, name) / variant
     except PullError as error:
         if any(words in str(error) for words in NOT_SERVED):
             raise LeftOutError(error) from None
         raise
     calls = [inputs.sentences(texts, vocabulary) for texts in (SENTENCES, SENTENCES[:1])]
     return Case(file, calls, name=name, embeds=True)
+
+
+def quantized_minilm(thole: Path) -> Case:
+    return replace(minilm("model_quantized.onnx", thole), original=minilm("model.onnx", thole).file)
 
 
 # Each is given the command.
@@ -119,5 +124,6 @@ CASES: dict[str, Callable[[Path], Case]] = {
     "magika": magika,
     "silero-vad at 16 kHz": partial(silero, 16000),
     "silero-vad at 8 kHz": partial(silero, 8000),
-    "all-MiniLM-L6-v2": minilm,
+    "all-MiniLM-L6-v2": partial(minilm, "model.onnx"),
+    "all-MiniLM-L6-v2, quantised": quantized_minilm,
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tholepin/thole/tensor"
 )
 
-// Quantised files run in float32, on the operators of Paddle's own quantised models. A scale in the file is
+// Quantised files run on the operators of Paddle's own quantised models. A scale in the file is
 // the step between levels, where theirs is the magnitude of the highest.
 
 func isQuantized(v graph.Value) bool { return v.DType == tensor.Int8 || v.DType == tensor.Int16 }

@@ -8,15 +8,16 @@ import (
 
 func init() {
 	const blocks, slow = "Blocks are refused.", "Exact, and slower than in float32."
+	const dynamic = "Slower than in float32, except in the [dynamic form](int8.md#models-that-come-quantised)."
 	define("QuantizeLinear", 2, 3, lowerQuantize, blocks)
 	define("DequantizeLinear", 2, 3, lowerDequantize, blocks)
 	define("DynamicQuantizeLinear", 1, 1, lowerDynamicQuantize, "")
 	define("MatMulInteger", 2, 4, func(b *builder) value {
 		return b.integerProduct(b.in[0], b.input(2), b.in[1], b.input(3))
-	}, slow)
+	}, dynamic)
 	define("ConvInteger", 2, 4, func(b *builder) value {
 		return b.integerConvolution(b.in[0], b.input(2), b.in[1], b.input(3))
-	}, slow)
+	}, dynamic)
 	define("QLinearMatMul", 8, 8, func(b *builder) value {
 		if b.in[7].DType == tensor.Int8 {
 			b.refuse("an int8 result")

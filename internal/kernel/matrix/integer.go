@@ -16,6 +16,18 @@ func suitsIntegers(depth, cols int) bool {
 type integers struct {
 	bytes []int8
 	sums  []int32
+	dot   kernel.Dot
+	// step is 0 if each row of A gets its own. Otherwise the rows have the levels [lowest, highest].
+	step            float32
+	lowest, highest int
+}
+
+// greatest is the highest level of a weight.
+const greatest = 127
+
+func newIntegers(c *compute.Context, p Packed, dot kernel.Dot) integers {
+	width := c.Kernels.PackedCols(p.Cols)
+	return integers{bytes: compute.Make[int8](c, kernel.IntegerDepth(p.Depth)*width), sums: make([]int32, width), dot: dot}
 }
 
 type quantizing struct {
@@ -32,15 +44,13 @@ func quantize(c *compute.Context, p Packed) (w Weights, ok bool) {
 	if !b.moderate(c) {
 		return w, false
 	}
-	width := len(b.factors)
-	q := quantizing{b, integers{compute.Make[int8](c, kernel.IntegerDepth(p.Depth)*width), make([]int32, width)}}
+	q := quantizing{b, newIntegers(c, p, c.Kernels.Dot)}
 	compute.Parallel(c, c.Kernels.Panels(p.Cols), p.panelCost(c), q, quantizePanels)
 	return Weights{packed: Packed{Depth: p.Depth, Cols: p.Cols}, scales: b.scales, integers: q.integers}, true
 }
 
 func quantizePanels(c *compute.Context, q *quantizing, lo, hi int) {
-	const greatest = 127
-	k, group := c.Kernels, c.Kernels.Dot.Group()
+	k := c.Kernels
 	for index := lo; index < hi; index++ {
 		mark := c.Mark()
 		p := q.panel(c, index)
@@ -50,23 +60,30 @@ func quantizePanels(c *compute.Context, q *quantizing, lo, hi int) {
 		for j, most := range steps {
 			steps[j] = max(most/greatest, faint)
 		}
-		p.divideColumns(c, steps)
-		k.Activate(p.data, p.data, kernel.Activation{Kind: kernel.RoundEven})
-		// The sums are whole numbers under 2^24, and so are exact.
-		sums := compute.Scratch[float32](c, p.cols)
-		p.sumColumns(sums, 1)
-		for j, sum := range sums {
-			q.integers.sums[p.first+j] = int32(sum)
-		}
-		dst := q.bytes[p.first*kernel.IntegerDepth(p.depth):][:p.width*kernel.IntegerDepth(p.depth)]
-		clear(dst)
-		for row := range p.depth {
-			bytes := dst[row/group*group*p.width+row%group:]
-			for j, weight := range p.data[row*p.width:][:p.cols] {
-				bytes[j*group] = int8(weight)
-			}
-		}
+		q.store(c, p)
 		c.Release(mark)
+	}
+}
+
+// store rounds a panel to the steps of its columns, and writes its bytes.
+func (q *quantizing) store(c *compute.Context, p panel) {
+	defer c.Release(c.Mark())
+	k, group := c.Kernels, q.dot.Group()
+	p.divideColumns(c, q.factors[p.first:][:p.cols])
+	k.Activate(p.data, p.data, kernel.Activation{Kind: kernel.RoundEven})
+	// The sums are whole numbers under 2^24, and so are exact.
+	sums := compute.Scratch[float32](c, p.cols)
+	p.sumColumns(sums, 1)
+	for j, sum := range sums {
+		q.integers.sums[p.first+j] = int32(sum)
+	}
+	dst := q.bytes[p.first*kernel.IntegerDepth(p.depth):][:p.width*kernel.IntegerDepth(p.depth)]
+	clear(dst)
+	for row := range p.depth {
+		bytes := dst[row/group*group*p.width+row%group:]
+		for j, weight := range p.data[row*p.width:][:p.cols] {
+			bytes[j*group] = int8(weight)
+		}
 	}
 }
 
@@ -75,11 +92,13 @@ func (j *banded) multiplyIntegers(c *compute.Context, top, rows, first, end int)
 	k, depth := c.Kernels, kernel.IntegerDepth(j.Depth)
 	stride := memory.RoundUp(depth+kernel.QuantizedExtra, kernel.IntegerUnit)
 	a, offset := compute.Scratch[byte](c, rows*stride), top*j.CRow+first
+	zero := j.dot.Lowest() - j.lowest
 	k.Quantize(kernel.Quantize{
-		Dst: a, Src: j.A.Data[top*j.A.Row:], Weights: j.rows, Rows: rows, Depth: j.Depth, DstRow: stride, SrcRow: j.A.Row, Lowest: k.Dot.Lowest(),
+		Dst: a, Src: j.A.Data[top*j.A.Row:], Weights: j.rows, Rows: rows, Depth: j.Depth, DstRow: stride, SrcRow: j.A.Row,
+		Step: j.step, Zero: zero, Lowest: zero + j.lowest, Highest: zero + j.highest,
 	})
 	k.IntegerGemm(kernel.IntegerGemm{
-		A: a, B: j.bytes[first*depth:], C: j.C[offset:], Sums: j.sums[first:], Steps: j.factors[first:], Dot: k.Dot,
+		A: a, B: j.bytes[first*depth:], C: j.C[offset:], Sums: j.sums[first:], Steps: j.factors[first:], Dot: j.dot,
 		Rows: rows, Cols: end - first, Depth: depth, ARow: stride, CRow: j.CRow, Epilogue: j.Epilogue.From(first, offset),
 	})
 }

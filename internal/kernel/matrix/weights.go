@@ -127,7 +127,7 @@ func (w Weights) ScaleColumns(c *compute.Context, factors []float32) Weights {
 // Multiply computes a product that lacks only B and its size, and that accumulates nothing.
 func (w *Weights) Multiply(c *compute.Context, p Product) {
 	p.Packed, p.Depth, p.Cols, p.folded = w.packed.Data, w.packed.Depth, w.packed.Cols, w.fold > 0
-	if w.rows != nil {
+	if w.factors != nil {
 		multiplyScaled(c, p, w)
 	} else {
 		Multiply(c, p)

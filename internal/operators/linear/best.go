@@ -29,10 +29,10 @@ var (
 )
 
 // BestClassOf returns that operator and the number of classes, or nil unless the product is a
-// prepared one of X's rows with no residual.
+// prepared one of X's rows with no residual and no measured grid.
 func BestClassOf(product op.Operator) (best op.Operator, classes int) {
 	o, ok := product.(*MatMul)
-	if !ok || o.y == nil || o.transposeX || o.tail.Residual {
+	if !ok || o.y == nil || o.transposeX || o.tail.Residual || o.measures() {
 		return nil, 0
 	}
 	if _, classes = o.packed.Size(); classes > mostClasses {

@@ -94,6 +94,7 @@ type conv struct {
 	// planar is set if the input is NCHW although the output is NHWC.
 	planar bool
 	filter filter
+	grid   *op.Grid
 }
 
 var (
@@ -163,7 +164,7 @@ func (o *conv) Run(c *compute.Context, in, out []*op.Tensor) error {
 func (o *conv) pack(c *compute.Context, w *op.Tensor, keep bool) filter {
 	spec := filterSpec{
 		outputs: w.Shape[0], inputs: w.Shape[1], h: w.Shape[2], w: w.Shape[3], groups: o.groups,
-		planar: o.planar, keep: keep, spent: w.Spent,
+		planar: o.planar, keep: keep, spent: w.Spent, grid: o.grid,
 		adjacent: o.H.Stride == 1 && o.W.Stride == 1 && o.H.Dilation == 1 && o.W.Dilation == 1 &&
 			max(o.H.Before, o.H.After, o.W.Before, o.W.After) <= 1,
 		pointwise: w.Shape[2]*w.Shape[3] == 1 && !o.planar &&

@@ -33,6 +33,8 @@ type filterSpec struct {
 	keep bool
 	// spent is set if they may take the place of the weights as they are stored.
 	spent bool
+	// grid, if not nil, is the one that the input lies on.
+	grid *op.Grid
 }
 
 // filter is a convolution's float32 weights, packed for one algorithm.
@@ -115,7 +117,7 @@ func (f *filter) packDirect(c *compute.Context, weights, gain []float32) {
 	})
 	packed := matrix.Packed{Data: f.weights, Depth: f.depth(), Cols: cols}
 	if f.matrix = packed.Plain(); f.keep && f.groups == 1 && !f.planar {
-		f.matrix = packed.Weights(c, f.inputs, f.pointwise)
+		f.matrix = weightsFor(c, packed, f.grid, f.inputs, f.pointwise)
 		f.weights = nil // They may have been replaced.
 	}
 }

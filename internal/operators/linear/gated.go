@@ -11,7 +11,7 @@ import (
 
 func (o *conv) Pointwise() (in, out int) {
 	f := &o.filter
-	if o.prepared == nil || !o.Attrs.ChannelsLast || !f.pointwise || f.algorithm != direct || f.groups != 1 {
+	if o.prepared == nil || !o.Attrs.ChannelsLast || !f.pointwise || f.algorithm != direct || f.groups != 1 || o.Rounds() {
 		return 0, 0
 	}
 	return f.inputs, f.outputs

@@ -54,6 +54,8 @@ type MatMul struct {
 	// packed holds Y, times alpha and the tail's gain, once it is prepared; y is then its shape.
 	packed matrix.Weights
 	y      tensor.Shape
+	// grid, if not nil, is the one that X lies on.
+	grid *op.Grid
 }
 
 var (
@@ -176,7 +178,8 @@ func (o *MatMul) Run(c *compute.Context, in, out []*op.Tensor) error {
 	if o.y != nil && !o.transposeX {
 		x := in[0].Float32s()
 		depth, cols := o.packed.Size()
-		o.packed.Multiply(c, matrix.Product{
+		weights := o.weightsAt(in)
+		weights.Multiply(c, matrix.Product{
 			C: out[0].Float32s(), CRow: cols, A: matrix.RowMajor(x, depth), Rows: len(x) / depth,
 			Epilogue: o.tail.Epilogue(o.tail.ResidualOf(in).Float32s()),
 		})
@@ -229,7 +232,7 @@ func (o *MatMul) Prepare(c *compute.Context, constants []*op.Tensor) (op.Operato
 	if o.alpha != 1 {
 		packed.ScaleColumns(c, slices.Repeat([]float32{float32(o.alpha)}, cols))
 	}
-	prepared.packed, prepared.y, prepared.alpha = packed.Weights(c, depth, true), y.Shape, 1
+	prepared.packed, prepared.y, prepared.alpha = weightsFor(c, packed, o.grid, depth, true), y.Shape, 1
 	return &prepared, []int{1}
 }
 

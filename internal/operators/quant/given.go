@@ -17,6 +17,7 @@ type given struct {
 }
 
 var (
+	_ op.Describer      = given{}
 	_ op.LayoutChanger  = given{}
 	_ op.Overwriter     = given{}
 	_ op.SampleSplitter = given{}
@@ -99,6 +100,40 @@ func widen[T op.Integer](dst []float32, src []T) []float32 {
 		dst[i] = float32(level)
 	}
 	return dst
+}
+
+// Meaning gives none for scales by channel.
+func (g given) Meaning() op.Meaning {
+	f := g.formula
+	switch {
+	case g.axis != perTensor:
+		return nil
+	case f.top == 0:
+		return op.Dequantizer(func(constants []*op.Tensor) (float32, bool) {
+			scale, ok := onlyScale(constants)
+			return scale / f.divisor, ok
+		})
+	}
+	return op.Quantizer(func(constants []*op.Tensor) (op.Grid, bool) {
+		scale, ok := onlyScale(constants)
+		grid := op.Grid{Step: scale / f.top, Unit: 1, Lowest: -int(f.top), Highest: int(f.top)}
+		if f.tiesAway {
+			grid.Gain = f.top * inverse(scale)
+		} else {
+			grid.Lowest--
+		}
+		if f.divisor != 0 {
+			grid.Unit = scale / f.divisor
+		}
+		return grid, ok
+	})
+}
+
+func onlyScale(constants []*op.Tensor) (scale float32, ok bool) {
+	if t := constants[1]; len(constants) == 2 && t != nil && t.DType == tensor.Float32 && t.Len() == 1 {
+		return t.Float32s()[0], true
+	}
+	return 0, false
 }
 
 var firstInput = []int{0}

@@ -1,6 +1,6 @@
-// Package quant holds the operators of quantised models, which run in float32. A scale is the
+// Package quant holds the operators of quantised models, which hold their levels as float32. A scale is the
 // magnitude that maps to the highest level. Since these operators round, each keeps Paddle's order
-// of operations and gives its results exactly.
+// of operations and gives its results exactly. The passes may put a Rounder in a quantiser's place.
 package quant
 
 import (
