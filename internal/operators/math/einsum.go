@@ -84,8 +84,14 @@ func (l *labels) multiply(c *compute.Context, dst []byte, in []*op.Tensor) error
 	}
 	x, transposeX := l.matrices(c, in, left, rowRole, depthRole)
 	y, transposeY := l.matrices(c, in, right, depthRole, colRole)
-	product := linear.NewMatMul(transposeX, transposeY)
+	product := &matMuls[bit(transposeX)][bit(transposeY)]
 	return product.Run(c, []*op.Tensor{&x, &y}, []*op.Tensor{{DType: dtype, Data: dst}})
+}
+
+// matMuls are made once, since one that runs escapes to the heap.
+var matMuls = [2][2]linear.MatMul{
+	{linear.NewMatMul(false, false), linear.NewMatMul(false, true)},
+	{linear.NewMatMul(true, false), linear.NewMatMul(true, true)},
 }
 
 // matrices is gather, but for an operand that holds the transposes, which it leaves as they are.
