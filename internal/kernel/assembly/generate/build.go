@@ -3,6 +3,7 @@ package main
 import (
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -50,7 +51,7 @@ func run(name string, args ...string) (string, error) {
 func (t target) build(names []string) (b backend, err error) {
 	gcc := t.machine + "-gcc-12"
 	if version, err := run(gcc, "-dumpfullversion"); version != gccVersion {
-		return b, fmt.Errorf("this needs %s %s, as in Debian 12, but got %q (%v)", gcc, gccVersion, version, err)
+		return b, errors.Join(fmt.Errorf("this needs %s %s, as in Debian 12, but got %q", gcc, gccVersion, version), err)
 	}
 	folder, err := os.MkdirTemp("", "thole-assembly")
 	if err != nil {
@@ -133,7 +134,7 @@ var relative = map[elf.Machine][]uint32{
 func checkMovable(file *elf.File, name string) error {
 	symbols, err := file.Symbols()
 	if err != nil || !slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == name && s.Value == 0 }) {
-		return fmt.Errorf("the kernel does not come first (%v)", err)
+		return errors.Join(errors.New("the kernel does not come first"), err)
 	}
 	for _, section := range file.Sections {
 		if section.Flags&elf.SHF_ALLOC != 0 && section.Size > 0 && (section.Name != ".text" || section.Addralign > 64) {
