@@ -10,6 +10,7 @@
 #include "reduce.h"
 
 #include "arg.h"
+#include "cast.h"
 #include "depthwise.h"
 #include "elementwise.h"
 #include "gemm.h"

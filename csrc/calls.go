@@ -11,6 +11,7 @@ import "github.com/tholepin/thole/internal/kernel"
 
 func (b backend) funcs() kernel.Funcs {
 	return kernel.Funcs{
+		Cast:           func(a kernel.Cast) { C.call_cast(C.int(b), cCast(&a)) },
 		InverseDCT:     func(a kernel.InverseDCT) { C.call_inverse_dct(C.int(b), cInverseDCT(&a)) },
 		Binary:         func(a kernel.Binary) { C.call_binary(C.int(b), cBinary(&a)) },
 		LSTMCell:       func(a kernel.LSTMCell) { C.call_lstm_cell(C.int(b), cLSTMCell(&a)) },
@@ -24,6 +25,7 @@ func (b backend) funcs() kernel.Funcs {
 		Resample:       func(a kernel.Resample) { C.call_resample(C.int(b), cResample(&a)) },
 		Conjugate:      func(a kernel.Conjugate) { C.call_conjugate(C.int(b), cConjugate(&a)) },
 		Fill:           func(a kernel.Fill) { C.call_fill(C.int(b), cFill(&a)) },
+		Interleave:     func(a kernel.Interleave) { C.call_interleave(C.int(b), cInterleave(&a)) },
 		Balance:        func(a kernel.Balance) { C.call_balance(C.int(b), cBalance(&a)) },
 		PairedGemm:     func(a kernel.PairedGemm) { C.call_paired_gemm(C.int(b), cPairedGemm(&a)) },
 		Upsample:       func(a kernel.Upsample) { C.call_upsample(C.int(b), cUpsample(&a)) },
@@ -40,6 +42,16 @@ func (b backend) funcs() kernel.Funcs {
 		Pool:           func(a kernel.Pool) { C.call_pool(C.int(b), cPool(&a)) },
 		WinogradInput:  func(a kernel.WinogradInput) { C.call_winograd_input(C.int(b), cWinogradInput(&a)) },
 		WinogradOutput: func(a kernel.WinogradOutput) { C.call_winograd_output(C.int(b), cWinogradOutput(&a)) },
+	}
+}
+
+func cCast(a *kernel.Cast) C.struct_thole_cast {
+	return C.struct_thole_cast{
+		dst:   first[C.uint8_t](a.Dst),
+		src:   first[C.uint8_t](a.Src),
+		to:    C.int32_t(a.To),
+		from:  C.int32_t(a.From),
+		count: C.ptrdiff_t(a.Count),
 	}
 }
 
@@ -229,6 +241,15 @@ func cFill(a *kernel.Fill) C.struct_thole_fill {
 		dst:     first[C.uint8_t](a.Dst),
 		dst_len: C.ptrdiff_t(len(a.Dst)),
 		pattern: *first[[16]C.uint8_t](a.Pattern[:]),
+	}
+}
+
+func cInterleave(a *kernel.Interleave) C.struct_thole_interleave {
+	return C.struct_thole_interleave{
+		dst:  first[C.float](a.Dst),
+		src:  first[C.float](a.Src),
+		rows: C.ptrdiff_t(a.Rows),
+		half: C.ptrdiff_t(a.Half),
 	}
 }
 

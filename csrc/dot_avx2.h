@@ -37,3 +37,9 @@ INLINE void v_store_low_bytes(uint8_t *p, vec x) {
   const __m256i fours = _mm256_shuffle_epi8(as_ints(x), _mm256_set1_epi32(0x0c080400));
   _mm_storeu_si64(p, _mm_unpacklo_epi32(_mm256_castsi256_si128(fours), _mm256_extracti128_si256(fours, 1)));
 }
+
+// v_load_low_bytes loads an unsigned byte for each lane.
+INLINE vec v_load_low_bytes(const uint8_t *p) { return _mm256_castsi256_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(p))); }
+
+// v_to_ints truncates. NaN and numbers out of range become INT32_MIN.
+INLINE vec v_to_ints(vec x) { return _mm256_castsi256_ps(_mm256_cvttps_epi32(x)); }

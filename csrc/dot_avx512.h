@@ -25,3 +25,7 @@ INLINE vec v_add_term(const int dot, vec sum, vec weights, vec x) {
 INLINE vec v_mul_ints(vec a, vec b) { return _mm512_castsi512_ps(_mm512_mullo_epi32(as_ints(a), as_ints(b))); }
 INLINE vec v_from_ints(vec x) { return _mm512_cvtepi32_ps(as_ints(x)); }
 INLINE void v_store_low_bytes(uint8_t *p, vec x) { _mm_storeu_si128((void *)p, _mm512_cvtepi32_epi8(as_ints(x))); }
+INLINE vec v_load_low_bytes(const uint8_t *p) {
+  return _mm512_castsi512_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)p)));
+}
+INLINE vec v_to_ints(vec x) { return _mm512_castsi512_ps(_mm512_cvttps_epi32(x)); }

@@ -63,3 +63,13 @@ INLINE void v_store_low_bytes(uint8_t *p, vec x) {
   const uint32_t four = vget_lane_u32(vreinterpret_u32_u8(bytes), 0);
   memcpy(p, &four, sizeof four);
 }
+
+INLINE vec v_load_low_bytes(const uint8_t *p) {
+  uint32_t four;
+  memcpy(&four, p, sizeof four);
+  return vreinterpretq_f32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(four)))));
+}
+
+INLINE vec v_to_ints(vec x) {
+  return v_select(vcaltq_f32(x, v_set(0x1p31f)), vreinterpretq_f32_s32(vcvtq_s32_f32(x)), v_set_bits(INT32_MIN));
+}

@@ -89,3 +89,65 @@ INLINE vec v_gelu_tanh(vec x) {
 
 // The addend is the float below 1/2, so that the float below 1/2 itself does not round up.
 INLINE vec v_round_away(vec x) { return v_truncate(v_add(x, v_with_sign(v_set(0x1.fffffep-2f), x))); }
+
+// v_log writes x as m * 2^e with m within a factor sqrt(2) of 1. log(m) is 2*atanh((m - 1)/(m + 1)), and five terms of
+// that series are within 3e-9 relative.
+INLINE vec v_log(vec x) {
+  const mask denormal = m_greater(v_set(FLT_MIN), x);
+  const vec normal = v_select(denormal, v_mul(x, v_set(0x1p23f)), x), one = v_set(1);
+  vec e =
+      v_fma(v_from_ints(v_and(normal, v_set(INFINITY))), v_set(0x1p-23f), v_select(denormal, v_set(-150), v_set(-127)));
+  vec m = v_xor(v_and(normal, v_set_bits(0x7fffff)), one);
+  const mask high = m_greater(m, v_set(1.41421356f));
+  m = v_select(high, v_mul(m, v_set(0.5f)), m), e = v_select(high, v_add(e, one), e);
+  const vec z = v_div(v_sub(m, one), v_add(m, one)), square = v_mul(z, z);
+  vec p = v_fma(v_set(2.0f / 9), square, v_set(2.0f / 7));
+  p = v_fma(v_fma(v_fma(p, square, v_set(2.0f / 5)), square, v_set(2.0f / 3)), square, v_set(2));
+  const vec finite = v_select(m_greater(v_set(INFINITY), x), v_fma(e, v_set(0.693147182f), v_mul(p, z)), x);
+  return v_select(m_greater(x, v_set(0)), finite, v_select(m_equal(x, v_set(0)), v_set(-INFINITY), v_set(NAN)));
+}
+
+// Up to this angle, three floats of pi/2 reduce it well enough.
+enum { LARGE_ANGLE = 1 << 17 };
+
+// drop_turns brings the large, finite ones of LANES positive angles into [-pi, pi], within 2e-7. An angle is m * 2^e
+// for a whole m, so of 2^e/(2*pi) only the fraction counts, and a product of integers drops the whole turns as it wraps
+// around.
+NOINLINE void drop_turns(float *angles) {
+  // 1/(2*pi), with the point after the first word.
+  static const uint64_t turn[] = {0, 0x28be60db9391054a, 0x7f09d5f47d4d3770, 0x36d8a5664f10e410};
+  for (int i = 0; i < LANES; i++) {
+    if (angles[i] > LARGE_ANGLE && angles[i] < INFINITY) {
+      uint32_t bits;
+      memcpy(&bits, angles + i, sizeof bits);
+      const uint32_t first = (bits >> 23) + 64 - 150, word = first / 64, shift = first % 64;
+      const uint64_t fraction = turn[word] << shift | turn[word + 1] >> 1 >> (63 - shift);
+      angles[i] = (float)((double)(int64_t)(fraction * ((bits & 0x7fffff) | 0x800000)) * (6.283185307179586 * 0x1p-64));
+    }
+  }
+}
+
+// v_sine is sin(x), or cos(x). It writes |x| as n*pi/2 + r, and the series of sin(r) and cos(r) are within 4e-8.
+INLINE vec v_sine(vec x, const bool cosine) {
+  vec angle = v_abs(x);
+  if (m_bits(m_greater(angle, v_set(LARGE_ANGLE)))) {
+    float angles[LANES];
+    v_store(angles, angle);
+    drop_turns(angles);
+    angle = v_load(angles);
+  }
+  const vec n = v_round(v_mul(angle, v_set(0.636619772f)));
+  vec r = v_fma(n, v_set(-0x1.921fb6p0f), angle);
+  r = v_fma(n, v_set(0x1.ee59dap-50f), v_fma(n, v_set(0x1.777a5cp-25f), r));
+  const vec square = v_mul(r, r);
+  vec odd = v_fma(v_set(1.0f / 362880), square, v_set(-1.0f / 5040));
+  odd = v_fma(v_fma(v_fma(odd, square, v_set(1.0f / 120)), square, v_set(-1.0f / 6)), v_mul(square, r), r);
+  vec even = v_fma(v_set(1.0f / 40320), square, v_set(-1.0f / 720));
+  even = v_fma(v_fma(v_fma(even, square, v_set(1.0f / 24)), square, v_set(-0.5f)), square, v_set(1));
+  // The quadrant, in turns, is 0, 1/4, -1/2 or -1/4. Adding 1/8 avoids a tie at 1/2.
+  const vec turns = v_fma(n, v_set(0.25f), v_set(cosine ? 0.25f : 0));
+  const vec quadrant = v_sub(turns, v_round(v_add(turns, v_set(0.125f))));
+  const vec y = v_select(m_equal(v_abs(quadrant), v_set(0.25f)), even, odd);
+  const vec result = v_select(m_greater(v_set(0), quadrant), -y, y);
+  return cosine ? result : v_xor(result, v_and(x, v_set_bits(INT32_MIN)));
+}

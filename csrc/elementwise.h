@@ -37,6 +37,9 @@ NOINLINE void activate(float *dst, const float *src, ptrdiff_t count, const stru
     ACTIVATE(THOLE_ROUND_AWAY)
     ACTIVATE(THOLE_GRID_AWAY)
     ACTIVATE(THOLE_GRID_EVEN)
+    ACTIVATE(THOLE_LOG)
+    ACTIVATE(THOLE_SIN)
+    ACTIVATE(THOLE_COS)
   }
 #undef ACTIVATE
 }

@@ -41,6 +41,12 @@ INLINE vec v_activate(const int kind, vec x, const struct thole_activation a) {
       return v_mul(v_clamp(v_round_away(v_mul(x, alpha)), a.low, a.high), beta);
     case THOLE_GRID_EVEN:
       return v_mul(v_clamp(v_round(v_div(x, alpha)), a.low, a.high), beta);
+    case THOLE_LOG:
+      return v_log(x);
+    case THOLE_SIN:
+      return v_sine(x, false);
+    case THOLE_COS:
+      return v_sine(x, true);
     default:
       return x;
   }

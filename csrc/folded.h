@@ -29,7 +29,8 @@ INLINE void multiply_folded(vec *sums, const int rows, const int vectors, const 
   const float *b = p->b;
   for (const int32_t *tap = p->taps; tap < p->taps_end; tap++) {
     const float *a[MAX_TILE_ROWS];
-    if (used == rows) {
+    // Told that the two are equal, Clang would count to used, and so not unroll.
+    if (used >= rows) {
       point_at_rows(a, rows, first + *tap + g->run, g->a_row);
     } else {
       UNROLL for (int i = 0; i < rows; i++) { a[i] = first + *tap + g->run + (i < used ? i * g->a_row : 0); }

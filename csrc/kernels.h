@@ -11,6 +11,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum thole_element {
+  THOLE_BOOL,
+  THOLE_UINT8,
+  THOLE_INT8,
+  THOLE_INT32,
+  THOLE_FLOAT32,
+  THOLE_INT64,
+};
+
 enum thole_binary_op {
   THOLE_ADD,
   THOLE_SUB,
@@ -40,6 +49,9 @@ enum thole_activation_kind {
   THOLE_ROUND_AWAY,
   THOLE_GRID_AWAY,
   THOLE_GRID_EVEN,
+  THOLE_LOG,
+  THOLE_SIN,
+  THOLE_COS,
 };
 
 enum thole_dot {
@@ -47,6 +59,14 @@ enum thole_dot {
   THOLE_DOT_SIGNED,
   THOLE_DOT_MIXED,
   THOLE_DOT_EIGHTS,
+};
+
+struct thole_cast {
+  uint8_t *dst;
+  const uint8_t *src;
+  int32_t to;
+  int32_t from;
+  ptrdiff_t count;
 };
 
 struct thole_inverse_dct {
@@ -206,6 +226,13 @@ struct thole_fill {
   uint8_t *dst;
   ptrdiff_t dst_len;
   uint8_t pattern[16];
+};
+
+struct thole_interleave {
+  float *dst;
+  const float *src;
+  ptrdiff_t rows;
+  ptrdiff_t half;
 };
 
 struct thole_balance {
@@ -399,6 +426,7 @@ struct thole_winograd_output {
 
 // THOLE_KERNELS(X) calls X(name, argument struct) for each kernel.
 #define THOLE_KERNELS(X) \
+  X(cast, thole_cast) \
   X(inverse_dct, thole_inverse_dct) \
   X(binary, thole_binary) \
   X(lstm_cell, thole_lstm_cell) \
@@ -412,6 +440,7 @@ struct thole_winograd_output {
   X(resample, thole_resample) \
   X(conjugate, thole_conjugate) \
   X(fill, thole_fill) \
+  X(interleave, thole_interleave) \
   X(balance, thole_balance) \
   X(paired_gemm, thole_paired_gemm) \
   X(upsample, thole_upsample) \

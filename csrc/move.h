@@ -68,6 +68,21 @@ NOINLINE void transpose(const struct thole_transpose *args) {
   }
 }
 
+static void interleave(const struct thole_interleave *args) {
+  const struct thole_interleave m = *args;
+  for (ptrdiff_t row = 0; row < m.rows; row++) {
+    float *dst = m.dst + 2 * row * m.half;
+    const float *first = m.src + 2 * row * m.half, *second = first + m.half;
+    EACH_VECTOR(i, n, m.half, {
+      const vec a = v_load_n(first + i, n), b = v_load_n(second + i, n);
+      v_store_n(dst + 2 * i, v_zip(a, b, false), least(2 * n, LANES));
+      if (2 * n > LANES) {
+        v_store_n(dst + 2 * i + LANES, v_zip(a, b, true), 2 * n - LANES);
+      }
+    });
+  }
+}
+
 INLINE void resample_runs(const struct thole_resample r, const int taps, ptrdiff_t cols) {
   for (ptrdiff_t i = 0, count = r.index_len / taps; i < count; i++) {
     float *dst = r.dst + i * cols;

@@ -132,3 +132,9 @@ INLINE vec v_alternate(vec a, vec b, const bool odd) {
   const vec halves = odd ? _mm256_shuffle_ps(a, b, 0xdd) : _mm256_shuffle_ps(a, b, 0x88);
   return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(halves), 0xd8));
 }
+
+// v_zip takes a lane of a and of b in turn, from their lower or their upper halves.
+INLINE vec v_zip(vec a, vec b, const bool upper) {
+  const vec low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
+  return upper ? _mm256_permute2f128_ps(low, high, 0x31) : _mm256_permute2f128_ps(low, high, 0x20);
+}

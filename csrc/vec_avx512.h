@@ -70,3 +70,10 @@ INLINE vec v_alternate(vec a, vec b, const bool odd) {
                                     : _mm512_set_epi32(30, 28, 26, 24, 22, 20, 18, 16, 14, 12, 10, 8, 6, 4, 2, 0),
                                 b);
 }
+
+INLINE vec v_zip(vec a, vec b, const bool upper) {
+  return _mm512_permutex2var_ps(a,
+                                upper ? _mm512_set_epi32(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8)
+                                      : _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0),
+                                b);
+}

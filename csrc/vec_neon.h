@@ -99,6 +99,7 @@ INLINE vec v_swap(vec x, const int distance) { return distance == 2 ? vextq_f32(
 INLINE float v_first(vec x) { return vgetq_lane_f32(x, 0); }
 
 INLINE vec v_alternate(vec a, vec b, const bool odd) { return odd ? vuzp2q_f32(a, b) : vuzp1q_f32(a, b); }
+INLINE vec v_zip(vec a, vec b, const bool upper) { return upper ? vzip2q_f32(a, b) : vzip1q_f32(a, b); }
 
 // 64-bit ARM cores handle denormals at full speed.
 typedef int float_mode;

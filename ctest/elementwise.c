@@ -7,6 +7,9 @@ void test_apply(const struct thole_backend *backend, ptrdiff_t cols) {
   float *src = input(src_len);
   EACH(i, src_len) { src[i] = one_in(50) ? NAN : src[i] * between(1, one_in(8) ? 120 : 6); }
   a.src = src, a.dst = output(dst_len), a.epilogue = draw_epilogue(cols, dst_len, false);
+  if (a.epilogue.activation.kind >= THOLE_SIN && !a.epilogue.bias && !a.epilogue.residual) {
+    EACH(i, src_len) { src[i] = one_in(4) ? ldexpf(src[i], (int)between(10, 127)) : src[i]; }
+  }
   backend->apply(&a);
   EACH(i, a.rows) EACH(j, cols) { expect_finished(a.dst, i * a.dst_row + j, src[i * a.src_row + j], &a.epilogue, j); }
 }
@@ -57,5 +60,36 @@ void test_lstm_cell(const struct thole_backend *backend, ptrdiff_t size) {
     const double cell = logistic(gate[size]) * before[i * size + j] + logistic(gate[0]) * tanh(gate[2 * size]);
     expect(l.cell + i * size + j, cell);
     expect(l.hidden + i * l.hidden_row + j, logistic(gate[3 * size]) * tanh(cell));
+  }
+}
+
+// A long double holds every element exactly.
+static long double element(const uint8_t *data, int type, ptrdiff_t i) {
+  switch (type) {
+    case THOLE_FLOAT32:
+      return ((const float *)data)[i];
+    case THOLE_INT64:
+      return ((const int64_t *)data)[i];
+    case THOLE_INT32:
+      return ((const int32_t *)data)[i];
+    default:
+      return type == THOLE_INT8 ? (int8_t)data[i] : data[i];
+  }
+}
+
+void test_cast(const struct thole_backend *backend, ptrdiff_t count) {
+  static const ptrdiff_t sizes[] = {1, 1, 1, 4, 4, 8};
+  struct thole_cast c = {.count = count, .to = (int32_t)between(THOLE_BOOL, THOLE_INT64)};
+  c.from = (int32_t)between(THOLE_UINT8, THOLE_INT64);
+  c.src = allocate(count * sizes[c.from]), c.dst = allocate(count * sizes[c.to]);
+  backend->cast(&c);
+  EACH(i, count) {
+    const long double x = element(c.src, c.from, i), got = element(c.dst, c.to, i);
+    const long double limit = c.to == THOLE_INT64 || c.from != THOLE_FLOAT32 ? 0x1p63L : 0x1p31L;
+    const int64_t whole = (int64_t)(fabsl(x) < limit ? x : -limit);
+    const long double want[] = {x != 0, (uint8_t)whole, (int8_t)whole, (int32_t)whole, (float)x, whole};
+    if (got != want[c.to] && !(isnan(got) && isnan(x))) {
+      fail("%Lg of type %d became %Lg of type %d", x, c.from, got, c.to);
+    }
   }
 }

@@ -67,3 +67,12 @@ void test_fill(const struct thole_backend *backend, ptrdiff_t width) {
     }
   }
 }
+
+void test_interleave(const struct thole_backend *backend, ptrdiff_t half) {
+  struct thole_interleave m = {.rows = between(1, 3), .half = half};
+  m.src = input(2 * m.rows * half), m.dst = output(2 * m.rows * half);
+  backend->interleave(&m);
+  EACH(row, m.rows) EACH(i, 2 * half) {
+    expect_within(m.dst + 2 * row * half + i, m.src[(2 * row + i % 2) * half + i / 2], 0);
+  }
+}

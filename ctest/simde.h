@@ -59,6 +59,61 @@ static inline simde__m512 add_byte_products(simde__m512 sum, simde__m512 x, simd
   return to.vector;
 }
 
+union whole_lanes {
+  simde__m512i vector;
+  int32_t lane[16];
+};
+
+static inline simde__m512 ints_to_floats(simde__m512i x) {
+  const union whole_lanes from = {x};
+  union lanes result;
+  for (int i = 0; i < 16; i++) {
+    result.lane[i] = (float)from.lane[i];
+  }
+  return result.vector;
+}
+
+static inline simde__m512i floats_to_ints(simde__m512 x) {
+  const union lanes from = {x};
+  union whole_lanes result;
+  for (int i = 0; i < 16; i++) {
+    result.lane[i] = from.lane[i] > -0x1p31f && from.lane[i] < 0x1p31f ? (int32_t)from.lane[i] : INT32_MIN;
+  }
+  return result.vector;
+}
+
+union byte_lanes {
+  simde__m128i vector;
+  uint8_t lane[16];
+};
+
+static inline simde__m512i bytes_to_ints(simde__m128i x) {
+  const union byte_lanes from = {x};
+  union whole_lanes result;
+  for (int i = 0; i < 16; i++) {
+    result.lane[i] = from.lane[i];
+  }
+  return result.vector;
+}
+
+static inline simde__m128i ints_to_bytes(simde__m512i x) {
+  const union whole_lanes from = {x};
+  union byte_lanes result;
+  for (int i = 0; i < 16; i++) {
+    result.lane[i] = (uint8_t)from.lane[i];
+  }
+  return result.vector;
+}
+
+#undef _mm512_cvtepi32_ps
+#undef _mm512_cvttps_epi32
+#undef _mm512_cvtepu8_epi32
+#undef _mm512_cvtepi32_epi8
+#define _mm512_cvtepi32_ps ints_to_floats
+#define _mm512_cvttps_epi32 floats_to_ints
+#define _mm512_cvtepu8_epi32 bytes_to_ints
+#define _mm512_cvtepi32_epi8 ints_to_bytes
+
 #undef _mm512_maskz_loadu_ps
 #undef _mm512_mask_storeu_ps
 #undef _mm512_permute_ps

@@ -99,7 +99,7 @@ void expect_within(float *got, double want, double slack) {
 struct thole_epilogue draw_epilogue(ptrdiff_t cols, ptrdiff_t output_len, bool only_cheap) {
   static const int32_t cheap[] = {THOLE_IDENTITY, THOLE_CLAMP, THOLE_HARD_SWISH};
   struct thole_epilogue e = {0};
-  e.activation.kind = only_cheap ? cheap[between(0, 2)] : (int32_t)between(THOLE_IDENTITY, THOLE_GRID_EVEN);
+  e.activation.kind = only_cheap ? cheap[between(0, 2)] : (int32_t)between(THOLE_IDENTITY, THOLE_COS);
   e.activation.low = -3, e.activation.high = 5;
   e.activation.alpha = one_in(2) ? 0.25f : -0.5f;
   e.activation.beta = e.activation.kind == THOLE_CLAMP && one_in(2) ? INFINITY : 0.75f;
@@ -144,6 +144,12 @@ static double activate(const struct thole_epilogue *e, double x) {
       return exp(x);
     case THOLE_SQRT:
       return sqrt(x);
+    case THOLE_LOG:
+      return log(x);
+    case THOLE_SIN:
+      return sin(x);
+    case THOLE_COS:
+      return cos(x);
     case THOLE_ABS:
       return fabs(x);
     case THOLE_ROUND_EVEN:

@@ -67,6 +67,8 @@ var examples = []any{
 	LSTMCell{Hidden: floats(14), Cell: floats(12), Gates: floats(48), Rows: 3, Size: 4, HiddenRow: 5},
 	Copy{Dst: floats(14), Src: floats(16), Rows: 3, Cols: 4, DstRow: 5, SrcRow: 6},
 	Transpose{Dst: floats(18), Src: floats(16), Rows: 3, Cols: 4, DstRow: 5, SrcRow: 6},
+	Interleave{Dst: floats(24), Src: floats(24), Rows: 3, Half: 4},
+	Cast{Dst: bytes(24), Src: bytes(12), To: Int64, From: Float32, Count: 3},
 	Conjugate{Dst: make([]byte, 16), Src: make([]byte, 16), Size: 8},
 	Fill{Dst: make([]byte, 1)},
 	InverseDCT{Dst: bytes(135), Src: make([]int16, 128), Quant: make([]int16, 64), Blocks: 2, DstRow: 17},

@@ -27,6 +27,9 @@ const (
 	RoundAway                  // the nearest integer, ties away from zero
 	GridAway                   // clamp(RoundAway(x*Alpha), Low, High) * Beta, as PaddleSlim quantises
 	GridEven                   // clamp(RoundEven(x/Alpha), Low, High) * Beta, as ONNX does
+	Log                        // the natural logarithm
+	Sin                        // sin(x), however large x is
+	Cos                        // cos(x), likewise
 
 	// ActivationKinds is the number of kinds.
 	ActivationKinds

@@ -4,6 +4,7 @@ package kernel
 
 // Funcs lists the kernels. Arguments go by value, so that calling one allocates nothing.
 type Funcs struct {
+	Cast           func(Cast)
 	InverseDCT     func(InverseDCT)
 	Binary         func(Binary)
 	LSTMCell       func(LSTMCell)
@@ -17,6 +18,7 @@ type Funcs struct {
 	Resample       func(Resample)
 	Conjugate      func(Conjugate)
 	Fill           func(Fill)
+	Interleave     func(Interleave)
 	Balance        func(Balance)
 	PairedGemm     func(PairedGemm)
 	Upsample       func(Upsample)

@@ -98,3 +98,19 @@ func (t *Table) Fill(f Fill) {
 		t.Funcs.Fill(f)
 	}
 }
+
+// Interleave takes an element from each half of a row in turn. The rows are dense, and 2*Half long.
+type Interleave struct {
+	Dst, Src   []float32
+	Rows, Half int
+}
+
+// Interleave runs the kernel.
+func (t *Table) Interleave(m Interleave) {
+	if m.Rows == 0 || m.Half == 0 {
+		return
+	}
+	need("Interleave.Dst", len(m.Dst), m.Half, axis{2, m.Half}, axis{m.Rows, 2 * m.Half})
+	need("Interleave.Src", len(m.Src), m.Half, axis{2, m.Half}, axis{m.Rows, 2 * m.Half})
+	t.Funcs.Interleave(m)
+}

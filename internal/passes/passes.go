@@ -22,7 +22,7 @@ func run(c *compute.Context, program *op.Program, nested bool) {
 		fusePatterns,
 		factorGatedSums,
 		absorbTails,
-		moveChannelsLast,
+		withShuffles(moveChannelsLast),
 		mergeTranspositions,
 		fuseAttention,
 		readPlanar,

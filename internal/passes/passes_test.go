@@ -72,6 +72,17 @@ func joinedStem(n *net, samples, side, pooled, convolved int) *graph.Value {
 	return n.Unary("relu", n.BatchNorm(n.Conv(x, pooled+convolved, 24, 3, 2, 1), 24), nil)
 }
 
+// shuffled spells out a shuffle of 12 channels in maps that are declared to be 4x6, whatever the width.
+func shuffled(n *net, width int, groups int64) values {
+	reshape := func(x *graph.Value, shape ...int64) *graph.Value {
+		return n.Unary("reshape2", x, graph.Attrs{"shape": shape})
+	}
+	x := reshape(declared(n.Conv(n.Input(2, 6, 4, width), 6, 12, 1, 1, 1)), -1, groups, 12/groups, 4, 6)
+	x.Shape = tensor.Shape{-1, int(groups), 12 / int(groups), 4, 6}
+	x = n.Unary("transpose2", x, graph.Attrs{"axis": []int64{0, 2, 1, 3, 4}})
+	return values{n.Conv(declared(reshape(x, -1, 12, 4, 6)), 12, 5, 1, 1, 1)}
+}
+
 // Each case gives the nodes that are left, with "elementwise_" cut from their names.
 var rewrites = []struct {
 	name, nodes string
@@ -151,6 +162,15 @@ var rewrites = []struct {
 	}},
 	{"a closing softmax follows the transposition", "transpose2 conv2d transpose2 softmax", func(n *net) values {
 		return values{n.Unary("softmax", n.Conv(n.Input(2, 6, 3, 4), 6, 2, 1, 1, 1), axis1)}
+	}},
+	{"a shuffle of two groups stays channels-last", "transpose2 conv2d channel_shuffle conv2d transpose2", func(n *net) values {
+		return shuffled(n, 6, 2)
+	}},
+	{"a shuffle of three groups stays channels-last", "transpose2 conv2d channel_shuffle conv2d transpose2", func(n *net) values {
+		return shuffled(n, 6, 3)
+	}},
+	{"reshapes that are no shuffle of this map take the fallback", "transpose2 conv2d channel_shuffle conv2d transpose2", func(n *net) values {
+		return shuffled(n, 12, 2)
 	}},
 	{"transpositions merge", "transpose2 conv2d transpose2", func(n *net) values {
 		x := n.Conv(n.Input(2, 6, 3, 4), 6, 5, 1, 1, 1)

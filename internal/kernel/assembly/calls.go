@@ -10,39 +10,59 @@ import (
 	"github.com/tholepin/thole/internal/kernel"
 )
 
-const kernels = 29
+const kernels = 31
 
 func (b *backend) funcs() kernel.Funcs {
 	return kernel.Funcs{
-		InverseDCT:     func(a kernel.InverseDCT) { args := cInverseDCT(&a); call(b.code[0], unsafe.Pointer(&args)) },
-		Binary:         func(a kernel.Binary) { args := cBinary(&a); call(b.code[1], unsafe.Pointer(&args)) },
-		LSTMCell:       func(a kernel.LSTMCell) { args := cLSTMCell(&a); call(b.code[2], unsafe.Pointer(&args)) },
-		Apply:          func(a kernel.Apply) { args := cApply(&a); call(b.code[3], unsafe.Pointer(&args)) },
-		Pack:           func(a kernel.Pack) { args := cPack(&a); call(b.code[4], unsafe.Pointer(&args)) },
-		Gemm:           func(a kernel.Gemm) { args := cGemm(&a); call(b.code[5], unsafe.Pointer(&args)) },
-		Quantize:       func(a kernel.Quantize) { args := cQuantize(&a); call(b.code[6], unsafe.Pointer(&args)) },
-		IntegerGemm:    func(a kernel.IntegerGemm) { args := cIntegerGemm(&a); call(b.code[7], unsafe.Pointer(&args)) },
-		Copy:           func(a kernel.Copy) { args := cCopy(&a); call(b.code[8], unsafe.Pointer(&args)) },
-		Transpose:      func(a kernel.Transpose) { args := cTranspose(&a); call(b.code[9], unsafe.Pointer(&args)) },
-		Resample:       func(a kernel.Resample) { args := cResample(&a); call(b.code[10], unsafe.Pointer(&args)) },
-		Conjugate:      func(a kernel.Conjugate) { args := cConjugate(&a); call(b.code[11], unsafe.Pointer(&args)) },
-		Fill:           func(a kernel.Fill) { args := cFill(&a); call(b.code[12], unsafe.Pointer(&args)) },
-		Balance:        func(a kernel.Balance) { args := cBalance(&a); call(b.code[13], unsafe.Pointer(&args)) },
-		PairedGemm:     func(a kernel.PairedGemm) { args := cPairedGemm(&a); call(b.code[14], unsafe.Pointer(&args)) },
-		Upsample:       func(a kernel.Upsample) { args := cUpsample(&a); call(b.code[15], unsafe.Pointer(&args)) },
-		YCbCr:          func(a kernel.YCbCr) { args := cYCbCr(&a); call(b.code[16], unsafe.Pointer(&args)) },
-		FilterRow:      func(a kernel.FilterRow) { args := cFilterRow(&a); call(b.code[17], unsafe.Pointer(&args)) },
-		BlendRows:      func(a kernel.BlendRows) { args := cBlendRows(&a); call(b.code[18], unsafe.Pointer(&args)) },
-		Remap:          func(a kernel.Remap) { args := cRemap(&a); call(b.code[19], unsafe.Pointer(&args)) },
-		SplitPixels:    func(a kernel.SplitPixels) { args := cSplitPixels(&a); call(b.code[20], unsafe.Pointer(&args)) },
-		Reduce:         func(a kernel.Reduce) { args := cReduce(&a); call(b.code[21], unsafe.Pointer(&args)) },
-		Arg:            func(a kernel.Arg) { args := cArg(&a); call(b.code[22], unsafe.Pointer(&args)) },
-		Softmax:        func(a kernel.Softmax) { args := cSoftmax(&a); call(b.code[23], unsafe.Pointer(&args)) },
-		LayerNorm:      func(a kernel.LayerNorm) { args := cLayerNorm(&a); call(b.code[24], unsafe.Pointer(&args)) },
-		Depthwise:      func(a kernel.Depthwise) { args := cDepthwise(&a); call(b.code[25], unsafe.Pointer(&args)) },
-		Pool:           func(a kernel.Pool) { args := cPool(&a); call(b.code[26], unsafe.Pointer(&args)) },
-		WinogradInput:  func(a kernel.WinogradInput) { args := cWinogradInput(&a); call(b.code[27], unsafe.Pointer(&args)) },
-		WinogradOutput: func(a kernel.WinogradOutput) { args := cWinogradOutput(&a); call(b.code[28], unsafe.Pointer(&args)) },
+		Cast:           func(a kernel.Cast) { args := cCast(&a); call(b.code[0], unsafe.Pointer(&args)) },
+		InverseDCT:     func(a kernel.InverseDCT) { args := cInverseDCT(&a); call(b.code[1], unsafe.Pointer(&args)) },
+		Binary:         func(a kernel.Binary) { args := cBinary(&a); call(b.code[2], unsafe.Pointer(&args)) },
+		LSTMCell:       func(a kernel.LSTMCell) { args := cLSTMCell(&a); call(b.code[3], unsafe.Pointer(&args)) },
+		Apply:          func(a kernel.Apply) { args := cApply(&a); call(b.code[4], unsafe.Pointer(&args)) },
+		Pack:           func(a kernel.Pack) { args := cPack(&a); call(b.code[5], unsafe.Pointer(&args)) },
+		Gemm:           func(a kernel.Gemm) { args := cGemm(&a); call(b.code[6], unsafe.Pointer(&args)) },
+		Quantize:       func(a kernel.Quantize) { args := cQuantize(&a); call(b.code[7], unsafe.Pointer(&args)) },
+		IntegerGemm:    func(a kernel.IntegerGemm) { args := cIntegerGemm(&a); call(b.code[8], unsafe.Pointer(&args)) },
+		Copy:           func(a kernel.Copy) { args := cCopy(&a); call(b.code[9], unsafe.Pointer(&args)) },
+		Transpose:      func(a kernel.Transpose) { args := cTranspose(&a); call(b.code[10], unsafe.Pointer(&args)) },
+		Resample:       func(a kernel.Resample) { args := cResample(&a); call(b.code[11], unsafe.Pointer(&args)) },
+		Conjugate:      func(a kernel.Conjugate) { args := cConjugate(&a); call(b.code[12], unsafe.Pointer(&args)) },
+		Fill:           func(a kernel.Fill) { args := cFill(&a); call(b.code[13], unsafe.Pointer(&args)) },
+		Interleave:     func(a kernel.Interleave) { args := cInterleave(&a); call(b.code[14], unsafe.Pointer(&args)) },
+		Balance:        func(a kernel.Balance) { args := cBalance(&a); call(b.code[15], unsafe.Pointer(&args)) },
+		PairedGemm:     func(a kernel.PairedGemm) { args := cPairedGemm(&a); call(b.code[16], unsafe.Pointer(&args)) },
+		Upsample:       func(a kernel.Upsample) { args := cUpsample(&a); call(b.code[17], unsafe.Pointer(&args)) },
+		YCbCr:          func(a kernel.YCbCr) { args := cYCbCr(&a); call(b.code[18], unsafe.Pointer(&args)) },
+		FilterRow:      func(a kernel.FilterRow) { args := cFilterRow(&a); call(b.code[19], unsafe.Pointer(&args)) },
+		BlendRows:      func(a kernel.BlendRows) { args := cBlendRows(&a); call(b.code[20], unsafe.Pointer(&args)) },
+		Remap:          func(a kernel.Remap) { args := cRemap(&a); call(b.code[21], unsafe.Pointer(&args)) },
+		SplitPixels:    func(a kernel.SplitPixels) { args := cSplitPixels(&a); call(b.code[22], unsafe.Pointer(&args)) },
+		Reduce:         func(a kernel.Reduce) { args := cReduce(&a); call(b.code[23], unsafe.Pointer(&args)) },
+		Arg:            func(a kernel.Arg) { args := cArg(&a); call(b.code[24], unsafe.Pointer(&args)) },
+		Softmax:        func(a kernel.Softmax) { args := cSoftmax(&a); call(b.code[25], unsafe.Pointer(&args)) },
+		LayerNorm:      func(a kernel.LayerNorm) { args := cLayerNorm(&a); call(b.code[26], unsafe.Pointer(&args)) },
+		Depthwise:      func(a kernel.Depthwise) { args := cDepthwise(&a); call(b.code[27], unsafe.Pointer(&args)) },
+		Pool:           func(a kernel.Pool) { args := cPool(&a); call(b.code[28], unsafe.Pointer(&args)) },
+		WinogradInput:  func(a kernel.WinogradInput) { args := cWinogradInput(&a); call(b.code[29], unsafe.Pointer(&args)) },
+		WinogradOutput: func(a kernel.WinogradOutput) { args := cWinogradOutput(&a); call(b.code[30], unsafe.Pointer(&args)) },
+	}
+}
+
+type tholeCast struct {
+	dst   *byte
+	src   *byte
+	to    int32
+	from  int32
+	count int
+}
+
+func cCast(a *kernel.Cast) tholeCast {
+	return tholeCast{
+		dst:   first(a.Dst),
+		src:   first(a.Src),
+		to:    int32(a.To),
+		from:  int32(a.From),
+		count: a.Count,
 	}
 }
 
@@ -391,6 +411,22 @@ func cFill(a *kernel.Fill) tholeFill {
 		dst:     first(a.Dst),
 		dst_len: len(a.Dst),
 		pattern: a.Pattern,
+	}
+}
+
+type tholeInterleave struct {
+	dst  *float32
+	src  *float32
+	rows int
+	half int
+}
+
+func cInterleave(a *kernel.Interleave) tholeInterleave {
+	return tholeInterleave{
+		dst:  first(a.Dst),
+		src:  first(a.Src),
+		rows: a.Rows,
+		half: a.Half,
 	}
 }
 

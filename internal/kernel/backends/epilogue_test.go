@@ -44,6 +44,12 @@ func activate(a kernel.Activation, x float64) float64 {
 		return math.Exp(x)
 	case kernel.Sqrt:
 		return math.Sqrt(x)
+	case kernel.Log:
+		return math.Log(x)
+	case kernel.Sin:
+		return math.Sin(x)
+	case kernel.Cos:
+		return math.Cos(x)
 	case kernel.Abs:
 		return math.Abs(x)
 	case kernel.RoundEven:
@@ -68,7 +74,7 @@ func (e estimate) through(a kernel.Activation) estimate {
 	switch {
 	case math.IsNaN(e.value):
 		return e
-	case math.IsInf(e.value, 0) && math.IsNaN(result.value) && a.Kind != kernel.Sqrt:
+	case math.IsInf(e.value, 0) && math.IsNaN(result.value) && a.Kind != kernel.Sqrt && a.Kind < kernel.Log:
 		return estimate{slack: math.Inf(1)} // The formula multiplies infinity by 0.
 	case e.slack == 0 && slices.Contains(exactKinds, a.Kind):
 		return estimate{value: result.value}
@@ -196,7 +202,7 @@ func sweep() []float32 {
 	for i := 0; i < 12<<10; i += step {
 		points = append(points, float32(i)/1021, float32(i)/113)
 	}
-	for _, x := range []float32{0, 0.5, 1.5, 2.5, 1<<22 + 0.5, 1 << 23, 1 << 24, 1 << 31, 87.33654, 88.72283, math.MaxFloat32} {
+	for _, x := range []float32{0, 0.5, 1.5, 2.5, 1<<22 + 0.5, 1 << 17, 1 << 23, 1 << 24, 1 << 31, 87.33654, 88.72283, math.MaxFloat32} {
 		points = append(points, math.Nextafter32(x, 0), x, math.Nextafter32(x, inf))
 	}
 	for _, x := range points {

@@ -141,3 +141,16 @@ func (tr *trial) TestFill() {
 		tr.try(func() { test(8, size) })
 	}
 }
+
+func (tr *trial) TestInterleave() {
+	tr.grid(3, 70, func(rows, half int) {
+		offsets := dense(2 * rows * half)
+		m := kernel.Interleave{Dst: tr.output(offsets), Src: tr.input(offsets), Rows: rows, Half: half}
+		var want []estimate
+		for _, offset := range cells(axis{rows, 2 * half}, axis{half, 1}, axis{2, half}) {
+			want = append(want, exactly(m.Src[offset]))
+		}
+		call(tr, tr.Interleave, m)
+		tr.expect(m.Dst, offsets, want)
+	})
+}

@@ -118,6 +118,12 @@ func activateCostly(dst, src []float32, a kernel.Activation) {
 		each(dst, src, exp)
 	case kernel.Sqrt:
 		each(dst, src, func(x float32) float32 { return float32(math.Sqrt(float64(x))) })
+	case kernel.Log:
+		each(dst, src, func(x float32) float32 { return float32(math.Log(float64(x))) })
+	case kernel.Sin:
+		each(dst, src, func(x float32) float32 { return float32(math.Sin(float64(x))) })
+	case kernel.Cos:
+		each(dst, src, func(x float32) float32 { return float32(math.Cos(float64(x))) })
 	case kernel.Abs:
 		each(dst, src, abs)
 	case kernel.RoundEven:

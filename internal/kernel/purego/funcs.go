@@ -5,6 +5,7 @@ package purego
 import "github.com/tholepin/thole/internal/kernel"
 
 var funcs = kernel.Funcs{
+	Cast:           Cast,
 	InverseDCT:     InverseDCT,
 	Binary:         Binary,
 	LSTMCell:       LSTMCell,
@@ -18,6 +19,7 @@ var funcs = kernel.Funcs{
 	Resample:       Resample,
 	Conjugate:      Conjugate,
 	Fill:           Fill,
+	Interleave:     Interleave,
 	Balance:        Balance,
 	PairedGemm:     PairedGemm,
 	Upsample:       Upsample,

@@ -72,3 +72,12 @@ func Fill(f kernel.Fill) {
 		done += copy(f.Dst[done:], f.Dst[:min(done, block)])
 	}
 }
+
+func Interleave(m kernel.Interleave) {
+	for row := range m.Rows {
+		dst, src := m.Dst[2*row*m.Half:], m.Src[2*row*m.Half:]
+		for i := range m.Half {
+			dst[2*i], dst[2*i+1] = src[i], src[m.Half+i]
+		}
+	}
+}

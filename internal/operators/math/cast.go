@@ -24,7 +24,7 @@ func init() {
 
 // casts has the routines that convert to each type.
 var casts = [...]*routines{
-	tensor.Bool:       truthRoutines(true),
+	tensor.Bool:       vectorised(truthRoutines(true)),
 	tensor.Int8:       castsTo(truncate[float32, int8], truncate[float64, int8]),
 	tensor.Uint8:      castsTo(truncate[float32, uint8], truncate[float64, uint8]),
 	tensor.Int16:      castsTo(truncate[float32, int16], truncate[float64, int16]),
@@ -91,12 +91,34 @@ func castsTo[To op.Real](from32 func([]To, []float32), from64 func([]To, []float
 			dst[i] = To(bit(v))
 		}
 	})
-	return routinesOf(
+	return vectorised(routinesOf(
 		fromBool, loopRoutine(convert[int8, To]), loopRoutine(convert[uint8, To]), loopRoutine(convert[int16, To]),
 		loopRoutine(convert[uint16, To]), loopRoutine(convert[int32, To]), loopRoutine(convert[int64, To]),
 		loopRoutine(from32), loopRoutine(from64),
 		composed(part[complex64, float32](0), loopRoutine(from32)), composed(part[complex128, float64](0), loopRoutine(from64)),
-	)
+	))
+}
+
+// kernelElements has the types that the kernel converts.
+var kernelElements = map[tensor.DType]kernel.Element{
+	tensor.Bool: kernel.Bool, tensor.Uint8: kernel.Uint8, tensor.Int8: kernel.Int8,
+	tensor.Int32: kernel.Int32, tensor.Float32: kernel.Float32, tensor.Int64: kernel.Int64,
+}
+
+// vectorised gives the kernel those of the casts to one type that it has.
+func vectorised(table *routines) *routines {
+	to, ok := kernelElements[table[tensor.Bool].result]
+	if !ok {
+		return table
+	}
+	for dtype, from := range kernelElements {
+		r := table[dtype]
+		r.cost, r.onePass = compute.CostStream, true
+		r.body = func(c *compute.Context, dst []byte, in operands, _ params) {
+			c.Kernels.Cast(kernel.Cast{Dst: dst, Src: in[0], To: to, From: from, Count: len(dst) / to.Size()})
+		}
+	}
+	return table
 }
 
 // castsToComplex extends the casts to the type of its parts.

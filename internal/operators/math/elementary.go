@@ -14,12 +14,12 @@ var (
 	square      = function{exact: func(x float64) float64 { return x * x }, vector: vectorSquare, exponent: 2, whole: func(x int64) int64 { return x * x }}
 	squareRoot  = function{exact: math.Sqrt, activation: &sqrt}
 	exponential = function{exact: math.Exp, activation: &exp}
-	logarithm   = function{exact: math.Log}
+	logarithm   = function{exact: math.Log, activation: &kernel.Activation{Kind: kernel.Log}}
 )
 
 func init() {
 	for name, f := range map[string]func(float64) float64{
-		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
+		"tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
 		"sinh": math.Sinh, "cosh": math.Cosh, "asinh": math.Asinh, "acosh": math.Acosh, "atanh": math.Atanh,
 	} {
 		op.Register(defineFunction(name, op.Floats, function{exact: f}))
@@ -33,6 +33,8 @@ func init() {
 	op.Register(
 		defineFunction("exp", op.Numbers, exponential),
 		defineFunction("log", op.Numbers, logarithm),
+		defineFunction("sin", op.Floats, function{exact: math.Sin, activation: &kernel.Activation{Kind: kernel.Sin}}),
+		defineFunction("cos", op.Floats, function{exact: math.Cos, activation: &kernel.Activation{Kind: kernel.Cos}}),
 		defineFunction("sqrt", op.Floats, squareRoot),
 		defineFunction("rsqrt", op.Floats, function{exact: func(x float64) float64 { return 1 / math.Sqrt(x) }, vector: vectorRsqrt, exponent: -0.5}),
 		defineFunction("reciprocal", op.Floats, function{exact: func(x float64) float64 { return 1 / x }, vector: vectorReciprocal}),

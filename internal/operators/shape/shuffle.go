@@ -173,6 +173,9 @@ func (s channelShuffle) Run(c *compute.Context, in, out []*op.Tensor) error {
 	switch pixels := height * width; {
 	case !s.nhwc:
 		permute(c, in, out, []int{batch, s.factor, channels / s.factor, pixels}, 0, 2, 1, 3)
+	case in[0].DType == tensor.Float32 && s.factor == 2:
+		job := interleaving{out[0].Float32s(), in[0].Float32s(), channels, s.factor}
+		compute.Parallel(c, batch*pixels, channels*compute.CostStream, job, interleaveHalves)
 	case in[0].DType == tensor.Float32 && batch*pixels >= stripPixels:
 		job := interleaving{out[0].Float32s(), in[0].Float32s(), channels, s.factor}
 		compute.Parallel(c, batch*pixels, 2*channels*compute.CostStream, job, interleaveGroups)
@@ -188,6 +191,10 @@ const stripPixels = 32
 type interleaving struct {
 	dst, src         []float32
 	channels, groups int
+}
+
+func interleaveHalves(c *compute.Context, j *interleaving, lo, hi int) {
+	c.Kernels.Interleave(kernel.Interleave{Dst: j.dst[lo*j.channels:], Src: j.src[lo*j.channels:], Rows: hi - lo, Half: j.channels / 2})
 }
 
 // interleaveGroups transposes a strip to one row for each channel, in the new order, and back.
