@@ -18,7 +18,7 @@ def is_chinese(lines: list[Line]) -> bool:
 def check(program: Path, size: str, most: int | None) -> Iterator[str]:
     """Prints a row for each kind of page, and yields the faults. Photos have no true text, so float32's stands in."""
     models, prose = v6_models(size), pages()
-    kinds = {
+    kinds: dict[str, dict[Path, list[Line]]] = {
         "prose": {path: lines for path, lines in prose.items() if not is_chinese(lines)},
         "Chinese": {path: lines for path, lines in prose.items() if is_chinese(lines)},
         "receipts": receipts(),
