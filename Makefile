@@ -109,6 +109,7 @@ lite-check: $(VENVS)/paddle3/installed $(VENVS)/lite/installed
 # Makes the tests' tiny .nb files again.
 lite-fixtures: $(VENVS)/paddle2/installed $(VENVS)/lite/installed $(VENVS)/lite27/installed
 	$(PADDLE2) -m scripts.lite.fixtures $(VENVS)/lite/bin/python $(VENVS)/lite27/bin/python
+	$(PADDLE2) -m scripts.lite.toy_ocr $(VENVS)/lite/bin/python
 
 $(VENVS)/lite/installed $(VENVS)/lite27/installed: PYTHON = $(PYTHON37)
 

@@ -262,6 +262,7 @@ func cBalance(a *kernel.Balance) C.struct_thole_balance {
 		depth:   C.ptrdiff_t(a.Depth),
 		dst_row: C.ptrdiff_t(a.DstRow),
 		src_row: C.ptrdiff_t(a.SrcRow),
+		spread:  C.float(a.Spread),
 	}
 }
 

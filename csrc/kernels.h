@@ -243,6 +243,7 @@ struct thole_balance {
   ptrdiff_t depth;
   ptrdiff_t dst_row;
   ptrdiff_t src_row;
+  float spread;
 };
 
 struct thole_paired_gemm {

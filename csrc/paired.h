@@ -12,12 +12,12 @@ INLINE void measure_row(float *dst, const float *src, const float *weights, ptrd
 }
 
 // row_factors has a row in each lane. Clearing the mantissa leaves a power of two.
-INLINE vec row_factors(vec size, vec square, ptrdiff_t depth) {
+INLINE vec row_factors(vec size, vec square, ptrdiff_t depth, float spread) {
   const vec zero = v_set(0), mean = v_div(square, v_set((float)depth));
   vec factor = v_and(v_sqrt(v_add(mean, mean)), v_set_bits(0x7f800000));
   factor = v_select(m_greater(mean, v_set(0x1p-80f)), factor, zero);
   factor = v_select(m_greater(v_set(0x1p80f), mean), factor, zero);
-  return v_select(m_greater(v_mul(size, size), v_mul(square, v_set(9))), factor, zero);
+  return v_select(m_greater(v_mul(size, size), v_mul(square, v_set(spread * spread))), factor, zero);
 }
 
 // scale_row returns, in parts, the sum of the products of the row's pairs over scale. The element after the row must be
@@ -58,7 +58,8 @@ static void balance(const struct thole_balance *args) {
         measure_row(dst + i * b.dst_row, b.src + (top + i) * b.src_row, b.weights, b.depth, sizes + i, squares + i);
       }
     }
-    const vec factor = row_factors(v_across_each(THOLE_ADD, sizes), v_across_each(THOLE_ADD, squares), b.depth);
+    const vec factor =
+        row_factors(v_across_each(THOLE_ADD, sizes), v_across_each(THOLE_ADD, squares), b.depth, b.spread);
     const vec scale = v_select(m_greater(factor, v_set(0)), v_div(v_set(1), factor), factor);
     v_store(factors, factor), v_store(scales, scale);
     for (ptrdiff_t i = 0; i < rows; i++) {

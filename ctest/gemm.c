@@ -94,7 +94,7 @@ void test_gemm(const struct thole_backend *backend, ptrdiff_t cols) {
 }
 
 void test_balance(const struct thole_backend *backend, ptrdiff_t depth) {
-  struct thole_balance b = {.rows = between(1, 20), .depth = depth};
+  struct thole_balance b = {.rows = between(1, 20), .depth = depth, .spread = 3};
   b.src_row = stride_for(depth), b.dst_row = stride_for(depth + 2);
   b.src = input(reach(b.rows, b.src_row) + depth), b.weights = input(depth);
   b.dst = output(reach(b.rows, b.dst_row) + depth + 2);

@@ -19,12 +19,13 @@ const BalancedExtra = 2
 // of its pairs: the first two elements of each whole group of three.
 //
 // A row that does not suit pairing gets a factor and an offset of 0, and is not divided. That is one whose root mean
-// square is not between 2^-40 and 2^40, or whose weight lies in a few elements: the sum of their magnitudes is under
-// three times the root of the sum of their squares.
+// square is not between 2^-40 and 2^40, or whose weight lies in a few elements: the sum of their magnitudes is not
+// above Spread times the root of the sum of their squares.
 type Balance struct {
 	Dst, Src, Weights []float32
 	Rows, Depth       int
 	DstRow, SrcRow    int
+	Spread            float32
 }
 
 // Balance runs the kernel.

@@ -438,6 +438,7 @@ type tholeBalance struct {
 	depth   int
 	dst_row int
 	src_row int
+	spread  float32
 }
 
 func cBalance(a *kernel.Balance) tholeBalance {
@@ -449,6 +450,7 @@ func cBalance(a *kernel.Balance) tholeBalance {
 		depth:   a.Depth,
 		dst_row: a.DstRow,
 		src_row: a.SrcRow,
+		spread:  a.Spread,
 	}
 }
 

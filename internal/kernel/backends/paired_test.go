@@ -11,7 +11,7 @@ import (
 
 func (tr *trial) TestBalance() {
 	tr.grid(10, 70, func(rows, depth int) {
-		b := kernel.Balance{Rows: rows, Depth: depth, SrcRow: tr.stride(depth), DstRow: tr.stride(depth + kernel.BalancedExtra)}
+		b := kernel.Balance{Spread: 3, Rows: rows, Depth: depth, SrcRow: tr.stride(depth), DstRow: tr.stride(depth + kernel.BalancedExtra)}
 		b.Weights = scaled(tr.input(dense(depth)), pick[float32](tr, 1, 1, 0x1p-20, 0x1p30, 0x1p-50, 0x1p50))
 		tr.special = tr.oneIn(3)
 		b.Src = tr.input(matrix(rows, depth, b.SrcRow))

@@ -10,16 +10,24 @@ import (
 
 // scales undo the balancing of a matrix: its element (k, j) was rows[k] * factors[j] times what it is now.
 // offsets are those of kernel.PairedGemm.
-type scales struct{ rows, factors, offsets []float32 }
+type scales struct {
+	rows, factors, offsets []float32
+	// spread is that of kernel.Balance.
+	spread float32
+}
 
 const (
 	// A row or a column whose mean magnitude is under faint is dead, and is scaled up no further.
 	faint = 0x1p-100
-	// A paired sum's error goes with the whole row and column, and not with its own terms. So no column may ignore
-	// the elements that carry a row: a row that is paired has at least nine, and a column at most mostSmall weights
-	// that are under 1/smallWeight of its mean magnitude. A weight near that bound counts in part.
-	mostSmall   = 6
-	smallWeight = 1024
+
+	// A paired sum's error goes with |a|*|b|, the roots of the sums of the squares of its row and column, and not with
+	// its own terms. So those must not be much smaller. Let a column have m weights under smallWeight times its root
+	// mean square, each counted by how far under. By Cauchy's inequality, the magnitudes of the terms add up to at least
+	// smallWeight * margin * |a|*|b| if those of the row's elements add up to (sqrt(m) + margin*sqrt(depth)) * |a|.
+	smallWeight = 0.05
+	margin      = 0.05
+	// Too few real rows are spread further than mostSpread * sqrt(depth).
+	mostSpread = 0.4
 )
 
 // balancing is the work of balance.
@@ -28,8 +36,8 @@ type balancing struct {
 	scales
 	// inverses are those of rows, and sums has each panel's share of them.
 	inverses, sums []float32
-	// dense counts, for each column, the weights that are not small.
-	dense []float32
+	// small counts the small weights of each column.
+	small []float32
 }
 
 // weighRows gives each row the scale that near makes of its mean magnitude, and returns how many are not dead.
@@ -61,16 +69,18 @@ func (b *balancing) moderate(c *compute.Context) bool {
 	return c.Err() == nil && slices.Max(b.rows) < 1/faint && slices.Max(b.factors) < 1/faint
 }
 
-// balance scales the rows and the columns of a matrix by powers of two, until the mean magnitude in each is near 1.
+// balance scales the rows and the columns of a matrix by powers of two, until the weights in each are about 1.
 // If the matrix does not suit the paired product, it is left as it is and gets no scales.
 func balance(c *compute.Context, p Packed) scales {
 	defer c.Release(c.Mark())
 	b, live := weighRows(c, p, nearPowerOfTwo)
-	b.offsets, b.dense = make([]float32, len(b.factors)), compute.Scratch[float32](c, p.Cols)
+	b.offsets, b.small = make([]float32, len(b.factors)), compute.Scratch[float32](c, p.Cols)
 	panels, cost := c.Kernels.Panels(p.Cols), p.panelCost(c)
 	compute.Parallel(c, panels, cost, b, measureColumns)
-	sparse := func(count float32) bool { return !(count >= float32(live-mostSmall)) }
-	if !b.moderate(c) || slices.ContainsFunc(b.dense, sparse) {
+	// Dead rows have small weights, and meet only elements that have been scaled to nothing.
+	small, root := max(float64(slices.Max(b.small))-float64(p.Depth-live), 0), math.Sqrt(float64(p.Depth))
+	spread := math.Sqrt(small) + margin*root
+	if b.spread = float32(spread); !b.moderate(c) || !(spread <= mostSpread*root) {
 		return scales{}
 	}
 	compute.Parallel(c, panels, cost, b, scalePanels)
@@ -144,24 +154,33 @@ func measureRows(c *compute.Context, b *balancing, lo, hi int) {
 	}
 }
 
+// measureColumns replaces each column's mean magnitude with its factor, which is 0 for a column of zeros.
 func measureColumns(c *compute.Context, b *balancing, lo, hi int) {
 	for index := lo; index < hi; index++ {
 		mark := c.Mark()
 		p := b.panel(c, index).magnitudes(c)
-		means, dense, bounds := b.factors[p.first:][:p.cols], b.dense[p.first:], compute.Scratch[float32](c, p.cols)
+		means, small, bounds := b.factors[p.first:][:p.cols], b.small[p.first:], compute.Scratch[float32](c, p.cols)
+		p.divideColumns(c, means)
 		p.combine(kernel.Mul, b.inverses, 1, 0)
-		p.sumColumns(means, 1/float32(p.depth))
-		for j, mean := range means {
-			bounds[j] = mean / smallWeight
+		squares := p
+		squares.data = compute.Scratch[float32](c, len(p.data))
+		p.k.Combine(kernel.Mul, squares.data, p.data, p.data)
+		squares.sumColumns(bounds, 1/float32(p.depth))
+		for j, square := range bounds {
+			rms := float32(math.Sqrt(float64(square)))
+			if bounds[j] = smallWeight * rms; means[j] != 0 {
+				means[j] = nearPowerOfTwo(max(means[j], faint) * rms)
+			}
 		}
 		p.combine(kernel.Min, bounds, 0, 1)
-		p.sumColumns(dense, 1)
-		for j, mean := range means {
-			dense[j] /= bounds[j]
-			if mean < faint {
-				dense[j] = float32(p.depth)
+		p.sumColumns(small, 1)
+		for j, bound := range bounds {
+			switch small[j] = float32(p.depth) - small[j]/bound; {
+			case means[j] == 0:
+				small[j] = 0
+			case means[j] == faint: // It cannot be brought to size.
+				small[j] = float32(p.depth)
 			}
-			means[j] = nearPowerOfTwo(mean)
 		}
 		c.Release(mark)
 	}

@@ -17,7 +17,8 @@ func (j *banded) multiplyPaired(c *compute.Context, top, rows, first, end int) {
 	k, stride := c.Kernels, memory.RoundUp(j.Depth+kernel.BalancedExtra, c.Kernels.Lanes)
 	a := compute.Scratch[float32](c, rows*stride)
 	k.Balance(kernel.Balance{
-		Dst: a, Src: j.A.Data[top*j.A.Row:], Weights: j.rows, Rows: rows, Depth: j.Depth, DstRow: stride, SrcRow: j.A.Row,
+		Dst: a, Src: j.A.Data[top*j.A.Row:], Weights: j.rows, Spread: j.spread,
+		Rows: rows, Depth: j.Depth, DstRow: stride, SrcRow: j.A.Row,
 	})
 	suits := func(row int) bool { return a[row*stride+j.Depth+1] != 0 }
 	for lo, hi := 0, 1; lo < rows; lo, hi = hi, hi+1 {

@@ -62,6 +62,20 @@ var hard = map[string]operands{
 		b:        func(r *rand.Rand, k, j int) float64 { return only(k < 50 == (j < 50), r.NormFloat64()) },
 		unpaired: true,
 	},
+	"blocks that leak": {
+		a:        func(r *rand.Rand, _, k int) float64 { return only(k < 50, r.NormFloat64()) },
+		b:        func(r *rand.Rand, k, j int) float64 { return r.NormFloat64() * (1e-2 + only(k < 50 == (j < 50), 1)) },
+		unpaired: true,
+	},
+	"nearly the identity": {
+		a:        func(r *rand.Rand, _, _ int) float64 { return max(r.NormFloat64(), 0) },
+		b:        func(_ *rand.Rand, k, j int) float64 { return 1e-5 + only(k == j, 1) },
+		unpaired: true,
+	},
+	"a few features that some columns all but ignore": {
+		a: func(r *rand.Rand, _, k int) float64 { return only(k < 11, 1+r.Float64()/10) },
+		b: func(r *rand.Rand, k, j int) float64 { return r.NormFloat64() * (1 - only(k < 11 && j < 50, 0.998)) },
+	},
 	"an infinite weight": {
 		a:        normal,
 		b:        func(r *rand.Rand, k, j int) float64 { return r.NormFloat64() + only(k == 3 && j == 2, math.Inf(1)) },
@@ -77,8 +91,8 @@ func draw(rows, cols int, at func(*rand.Rand, int, int) float64) []float32 {
 	return data
 }
 
-// byWeights returns A times B, with each row of B multiplied by its gate, and whether B changed its form.
-func byWeights(t *testing.T, table kernel.Table, threads int, a, b, gates []float32) (product []float32, changed bool) {
+// byWeights returns A times B, with each row of B multiplied by its gate, and whether B was paired.
+func byWeights(t *testing.T, table kernel.Table, threads int, a, b, gates []float32) (product []float32, paired bool) {
 	table.Pairs = true
 	c, err := compute.Borrow(t.Context(), &table, threads)
 	require.NoError(t, err)
@@ -87,11 +101,10 @@ func byWeights(t *testing.T, table kernel.Table, threads int, a, b, gates []floa
 	depth := len(gates)
 	rows, cols := len(a)/depth, len(b)/depth
 	packed := matrix.PackScratch(c, matrix.RowMajor(b, cols), depth, cols)
-	before := slices.Clone(packed.Data)
 	weights := packed.Weights(c, depth, true).ScaleRows(c, gates)
 	product = make([]float32, rows*cols)
 	weights.Multiply(c, matrix.Product{C: product, CRow: cols, A: matrix.RowMajor(a, depth), Rows: rows})
-	return product, !slices.Equal(before, packed.Data)
+	return product, weights.Paired()
 }
 
 func requireProduct(t *testing.T, got, a, b, gates []float32) {
@@ -117,8 +130,8 @@ func TestPairedProductsKeepTheToleranceOfOrdinaryOnes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a, b := draw(rows, depth, o.a), draw(depth, cols, o.b)
 			for _, table := range kernel.Usable() {
-				got, changed := byWeights(t, *table, 1, a, b, gates)
-				assert.Equal(t, !o.unpaired, changed)
+				got, paired := byWeights(t, *table, 1, a, b, gates)
+				assert.Equal(t, !o.unpaired, paired)
 				requireProduct(t, got, a, b, gates)
 			}
 		})
@@ -152,8 +165,8 @@ func TestPairedProductsOfSmallIntegersAreExact(t *testing.T) {
 		}
 	}
 	for _, table := range kernel.Usable() {
-		got, changed := byWeights(t, *table, 1, a, b, ones)
-		assert.True(t, changed)
+		got, paired := byWeights(t, *table, 1, a, b, ones)
+		assert.True(t, paired)
 		assert.Equal(t, want, got)
 	}
 }

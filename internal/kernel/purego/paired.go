@@ -15,7 +15,7 @@ func Balance(b kernel.Balance) {
 			size, square = size+math.Abs(float64(row[k])), square+float64(row[k])*float64(row[k])
 		}
 		var offset, factor float32
-		if mean := square / float64(b.Depth); mean > 0x1p-80 && mean < 0x1p80 && size*size >= 9*square {
+		if mean := square / float64(b.Depth); mean > 0x1p-80 && mean < 0x1p80 && size > float64(b.Spread)*math.Sqrt(square) {
 			factor = float32(math.Exp2(math.Round(math.Log2(mean) / 2)))
 			for k := range b.Depth {
 				row[k] /= factor
