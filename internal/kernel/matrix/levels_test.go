@@ -46,7 +46,8 @@ func TestLevelsGiveTheProductOfTheRoundedInput(t *testing.T) {
 
 func TestWeightsOffTheLevelsAreLeftAlone(t *testing.T) {
 	const depth, cols = 256, 50
-	table := *kernel.Usable()[0]
+	usable := kernel.Usable()
+	table := *usable[len(usable)-1] // purego has every dot product on any CPU.
 	table.FastDot = table.Dots[0]
 	c := compute.NewContext(&table)
 	for _, odd := range []float64{-128, 0.5, 3.001, math.NaN(), math.Inf(1)} {
