@@ -1,12 +1,17 @@
 package thole
 
 import (
+	"context"
 	"errors"
+	"slices"
 
+	"github.com/tholepin/thole/internal/base/blame"
 	"github.com/tholepin/thole/internal/base/limit"
 	"github.com/tholepin/thole/internal/format"
 	"github.com/tholepin/thole/internal/kernel"
+	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/op"
+	"github.com/tholepin/thole/tensor"
 )
 
 // The kinds of error, for [errors.Is].
@@ -16,7 +21,7 @@ var (
 	// ErrInput marks inputs that are not the model's: a name is missing or unknown, or a tensor has
 	// the wrong type or rank. Wrong sizes show later, as an [OperatorError] whose text begins
 	// with the input. Packages ocr and vision give it for an image that is nil or has no pixels.
-	ErrInput = errors.New("bad input")
+	ErrInput = blame.Input(errors.New("bad input"))
 	// ErrBackend marks a backend that this build or this CPU cannot run.
 	ErrBackend = kernel.ErrBackend
 	// ErrLimit marks a model or a run that would go beyond one of its [Limits].
@@ -38,3 +43,25 @@ type UnsupportedError = op.UnsupportedError
 // shapes, as text) and Err, the cause, which may wrap [tensor.ErrShape], [tensor.ErrDType] or
 // [ErrLimit]. Look for it as an *OperatorError.
 type OperatorError = op.Error
+
+// IsInputError reports whether err is the fault of the caller's input, so that a service would answer 4xx and
+// trying again is of no use. That is so of wrong names, types, shapes and LoD; of values that an operator refuses,
+// such as an id out of range; of a run that needs more memory than its limit; and of a picture or a PDF that is
+// damaged, unsupported, too large or locked. It is not so of anything from loading a model, of a model that does
+// not suit its pipeline, of [ErrClosed], or of a context's error.
+func IsInputError(err error) bool {
+	if isAny(err, context.Canceled, context.DeadlineExceeded, ErrClosed, compute.ErrInternal) || errors.As(err, new(*FileError)) {
+		return false
+	}
+	if input, found := blame.Of(err); found {
+		return input
+	}
+	if fault, ok := errors.AsType[*OperatorError](err); ok {
+		return len(fault.Inputs) > 0 && !errors.Is(err, op.ErrAttribute)
+	}
+	return isAny(err, tensor.ErrShape, tensor.ErrDType, tensor.ErrLoD, tensor.ErrNPY)
+}
+
+func isAny(err error, kinds ...error) bool {
+	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+}

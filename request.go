@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tholepin/thole/internal/base/blame"
 	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
@@ -72,10 +73,18 @@ func (r *request) asColumn(i int, shape tensor.Shape) tensor.Shape {
 	return r.columns[i]
 }
 
-// explain begins an operator's complaint about shapes with the inputs whose sizes are not the declared ones.
+// explain says whose fault a run's error is, and begins an operator's complaint about shapes with the inputs
+// whose sizes are not the declared ones.
 func (r *request) explain(err error) error {
 	fault, ok := err.(*op.Error) //nolint:errorlint // The result must be of the same type.
-	if !ok || !errors.Is(err, tensor.ErrShape) {
+	switch {
+	case !ok && errors.Is(err, ErrLimit):
+		return blame.Input(err)
+	case ok && r.isModelsFault(fault):
+		fault = op.WithCause(fault, "")
+		fault.Err = blame.Model(fault.Err)
+		return fault
+	case !ok || !errors.Is(err, tensor.ErrShape):
 		return err
 	}
 	var causes []string
@@ -86,6 +95,18 @@ func (r *request) explain(err error) error {
 		}
 	}
 	return op.WithCause(fault, strings.Join(causes, "; "))
+}
+
+// isModelsFault reports whether no other inputs that the model declares would have had better types or shapes.
+// Integers may be sizes or axes, so their values count too.
+func (r *request) isModelsFault(fault *op.Error) bool {
+	ofTypes, ofShapes := errors.Is(fault, tensor.ErrDType), errors.Is(fault, tensor.ErrShape)
+	for i, want := range r.model.inputs {
+		floats := want.DType == tensor.Float32 || want.DType == tensor.Float64
+		ofTypes = ofTypes && want.DType != 0
+		ofShapes = ofShapes && floats && want.Shape != nil && want.Shape.Equal(r.args[i].Shape) && r.args[i].LoD == nil
+	}
+	return ofTypes || ofShapes
 }
 
 func wrongNames(declared []TensorInfo, inputs map[string]*tensor.Tensor) error {

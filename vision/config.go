@@ -9,6 +9,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/hub"
+	"github.com/tholepin/thole/internal/base/blame"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
@@ -18,7 +19,7 @@ var (
 	// ErrConfig marks a [Config] with a value that cannot be used.
 	ErrConfig = errors.New("bad setting")
 	// ErrModel marks a model whose inputs or outputs are not those of the task, or do not fit its labels.
-	ErrModel = errors.New("unsuitable model")
+	ErrModel = blame.Model(errors.New("unsuitable model"))
 )
 
 // Config describes a pipeline. Only Model is required. A field that is zero takes its value from the

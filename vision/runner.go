@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/blame"
 	"github.com/tholepin/thole/internal/base/memory"
 	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/base/workers"
@@ -169,6 +170,9 @@ func runAdmitted[T any](ctx context.Context, p *runner, r *request, picture imag
 		return result, err
 	}
 	if err := p.dir.Model.RunInto(ctx, r.Inputs, r.outputs); err != nil {
+		if thole.IsInputError(err) && !errors.Is(err, thole.ErrLimit) {
+			err = blame.Model(err) // The picture is sound, and the tensors are made by the model's own config.
+		}
 		return result, err
 	}
 	if err := workers.Acquire(ctx); err != nil {

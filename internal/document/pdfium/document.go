@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/blame"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/document/pdfium/sandbox"
 	"github.com/tholepin/thole/internal/picture/decode"
@@ -33,7 +34,7 @@ const (
 )
 
 // ErrPassword is a PDF that is locked, with no password or a wrong one.
-var ErrPassword = errors.New("the PDF is locked")
+var ErrPassword = blame.Input(errors.New("the PDF is locked"))
 
 // Options say how a file is read. Zero means the default.
 type Options struct {
@@ -176,7 +177,7 @@ func (d *Document) use(ctx context.Context, place string, work func(*session) er
 // usePage is use with a page loaded.
 func (d *Document) usePage(ctx context.Context, index int, work func(*page) error) error {
 	if index < 0 || index >= d.pages {
-		return fmt.Errorf("there is no page %d in a PDF of %d, counted from 0", index, d.pages)
+		return blame.Input(fmt.Errorf("there is no page %d in a PDF of %d, counted from 0", index, d.pages))
 	}
 	return d.use(ctx, placeOf(index), func(s *session) error {
 		p, err := s.loadPage(index)

@@ -11,6 +11,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/tholepin/thole/internal/base/blame"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/decode/jpeg"
 	"github.com/tholepin/thole/internal/picture/decode/tiff"
@@ -23,13 +24,13 @@ const MaxPixels = 250_000_000
 // Every error that [Pages] finds in a file wraps one of these.
 var (
 	// ErrFormat is another kind of file. The first kilobyte is enough to tell.
-	ErrFormat = errors.New("unknown image format")
+	ErrFormat = blame.Input(errors.New("unknown image format"))
 	// ErrUnsupported is a variety of a known format that cannot be read.
-	ErrUnsupported = errors.New("unsupported image")
+	ErrUnsupported = blame.Input(errors.New("unsupported image"))
 	// ErrDamaged is a file of a known format that is malformed or cut short.
-	ErrDamaged = errors.New("damaged image")
+	ErrDamaged = blame.Input(errors.New("damaged image"))
 	// ErrTooLarge is a page with more pixels than the limit.
-	ErrTooLarge = errors.New("image too large")
+	ErrTooLarge = blame.Input(errors.New("image too large"))
 )
 
 // ErrSkipPages is what a visitor returns to leave the other pages undecoded. Pages then returns nil.
