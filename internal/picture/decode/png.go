@@ -77,7 +77,8 @@ func openPNG(data []byte) (page, error) {
 	samples := max(map[byte]int64{2: 3, 4: 2, 6: 4}[header[colourAt]], 1)
 	p.width, p.height = int(binary.BigEndian.Uint32(header[widthAt:])), int(binary.BigEndian.Uint32(header[heightAt:]))
 	p.capacity = compressed * deflateRatio * 8 / max(samples*int64(header[depthAt]), 1)
-	byRows := samples >= 3 && header[depthAt] == 8 && header[interlaceAt] == 0 && !keyed && int64(p.width)*int64(p.height) >= largePNG
+	const indexed, withAlpha = 3, 4
+	byRows := samples != 2 && header[colourAt] != indexed && header[depthAt] == 8 && header[interlaceAt] == 0 && !keyed
 	p.decode = func(ctx context.Context) (image.Image, error) {
 		if byRows {
 			if picture := readOpaquePNG(ctx, pixelChunks, p.width, p.height, int(samples)); picture != nil {
@@ -90,7 +91,6 @@ func openPNG(data []byte) (page, error) {
 		}
 		return picture, err
 	}
-	const indexed, withAlpha = 3, 4
 	if colour := header[colourAt]; colour&withAlpha == 0 && !keyed && header[depthAt] <= 8 && header[interlaceAt] == 0 {
 		stream.Coding, stream.Components, stream.Depth = CodingPNG, int(samples), int(header[depthAt])
 		if colour != indexed {

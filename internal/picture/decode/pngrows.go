@@ -2,23 +2,21 @@ package decode
 
 import (
 	"bufio"
-	"compress/zlib"
 	"context"
 	"encoding/binary"
 	"hash/crc32"
+	"image"
 	"io"
-	"slices"
+
+	"github.com/klauspost/compress/zlib"
 
 	"github.com/tholepin/thole/internal/picture/raster"
 )
 
-// largePNG is the number of pixels from which a colour PNG is read by rows. Package png makes four bytes of each,
-// and those would stand beside our three.
-const largePNG = 16 << 20
-
-// readOpaquePNG decodes the IDAT chunks of a picture that is not interlaced, and has 3 or 4 samples of 8 bits. It returns
-// nil at any transparency or fault, and leaves those to package png.
-func readOpaquePNG(ctx context.Context, chunks [][]byte, width, height, samples int) *raster.RGB {
+// readOpaquePNG decodes the IDAT chunks of a picture that is not interlaced, and has 1, 3 or 4 samples of 8 bits. It
+// returns nil at any transparency or fault, and leaves those to package png. That is slower, and its four bytes for
+// each pixel would stand beside our three.
+func readOpaquePNG(ctx context.Context, chunks [][]byte, width, height, samples int) image.Image {
 	var compressed [][]byte
 	for _, chunk := range chunks {
 		end := len(chunk) - crc32.Size
@@ -31,7 +29,7 @@ func readOpaquePNG(ctx context.Context, chunks [][]byte, width, height, samples 
 	if err != nil {
 		return nil
 	}
-	picture := raster.New(width, height)
+	picture, pixels := opaquePicture(width, height, samples)
 	// A row begins with a pixel of zeros, which the filters take to lie on its left.
 	row, above := make([]byte, (1+width)*samples), make([]byte, (1+width)*samples)
 	for y := range height {
@@ -40,7 +38,7 @@ func readOpaquePNG(ctx context.Context, chunks [][]byte, width, height, samples 
 		}
 		filter := row[samples-1]
 		row[samples-1] = 0
-		if !unfilter(filter, row, above, samples) || !copyOpaque(picture.Row(y), row[samples:]) {
+		if !unfilter(filter, row, above, samples) || !copyOpaque(pixels(y), row[samples:]) {
 			return nil
 		}
 		row, above = above, row
@@ -51,26 +49,42 @@ func readOpaquePNG(ctx context.Context, chunks [][]byte, width, height, samples 
 	return picture
 }
 
+// opaquePicture returns a new grey or colour picture, and the means to reach a row of it.
+func opaquePicture(width, height, samples int) (image.Image, func(y int) []byte) {
+	if samples == 1 {
+		grey := image.NewGray(image.Rect(0, 0, width, height))
+		return grey, func(y int) []byte { return grey.Pix[y*width:][:width] }
+	}
+	colour := raster.New(width, height)
+	return colour, colour.Row
+}
+
 // unfilter adds a filter's predictions to a row, and reports whether there is such a filter.
 func unfilter(filter byte, row, above []byte, samples int) bool {
 	const none, sub, up, average, paeth = 0, 1, 2, 3, 4
+	left, corner := row[:len(row)-samples], above[:len(row)-samples]
+	row, above = row[samples:][:len(left)], above[samples:][:len(left)]
 	switch filter {
 	case none:
 	case sub:
-		for i := samples; i < len(row); i++ {
-			row[i] += row[i-samples]
+		for i := range row {
+			row[i] += left[i]
 		}
 	case up:
-		for i, b := range above {
-			row[i] += b
+		for i := range row {
+			row[i] += above[i]
 		}
 	case average:
-		for i := samples; i < len(row); i++ {
-			row[i] += byte((int(row[i-samples]) + int(above[i])) / 2)
+		for i := range row {
+			row[i] += byte((uint(left[i]) + uint(above[i])) / 2)
 		}
 	case paeth:
-		for i := samples; i < len(row); i++ {
-			row[i] += nearestNeighbour(int(row[i-samples]), int(above[i]), int(above[i-samples]))
+		for i := range row {
+			if above[i] == corner[i] { // as on most of a page
+				row[i] += left[i]
+			} else {
+				row[i] += nearestNeighbour(int(left[i]), int(above[i]), int(corner[i]))
+			}
 		}
 	default:
 		return false
@@ -98,12 +112,10 @@ func copyOpaque(dst, src []byte) bool {
 		copy(dst, src)
 		return true
 	}
-	for pixel := range slices.Chunk(src, 4) {
-		if pixel[3] != 0xff {
-			return false
-		}
-		dst[0], dst[1], dst[2] = pixel[0], pixel[1], pixel[2]
-		dst = dst[raster.Channels:]
+	alpha := byte(0xff)
+	for ; len(dst) >= raster.Channels && len(src) >= 4; dst, src = dst[raster.Channels:], src[4:] {
+		dst[0], dst[1], dst[2] = src[0], src[1], src[2]
+		alpha &= src[3]
 	}
-	return true
+	return alpha == 0xff
 }

@@ -23,8 +23,8 @@ func framed(name string, data []byte) []byte {
 	return binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
 }
 
-// colourPNG returns a file with these filtered rows, and its two IDAT chunks.
-func colourPNG(t *testing.T, width, height, samples int, rows []byte) (file []byte, chunks [][]byte) {
+// rowsPNG returns a file with these filtered rows, and its two IDAT chunks.
+func rowsPNG(t *testing.T, width, height, samples int, rows []byte) (file []byte, chunks [][]byte) {
 	var packed bytes.Buffer
 	w, err := zlib.NewWriterLevel(&packed, zlib.BestSpeed)
 	require.NoError(t, err)
@@ -32,7 +32,7 @@ func colourPNG(t *testing.T, width, height, samples int, rows []byte) (file []by
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
 	header := binary.BigEndian.AppendUint64(nil, uint64(width)<<32|uint64(height))
-	header = append(header, 8, map[int]byte{3: 2, 4: 6}[samples], 0, 0, 0)
+	header = append(header, 8, map[int]byte{1: 0, 3: 2, 4: 6}[samples], 0, 0, 0)
 	chunks = [][]byte{framed("IDAT", packed.Bytes()[:5]), framed("IDAT", packed.Bytes()[5:])}
 	return slices.Concat([]byte(pngSignature), framed("IHDR", header), chunks[0], chunks[1], framed("IEND", nil)), chunks
 }
@@ -40,7 +40,7 @@ func colourPNG(t *testing.T, width, height, samples int, rows []byte) (file []by
 func TestRowsOfAPNGAreThoseOfPackagePNG(t *testing.T) {
 	const width, height = 37, 40
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, samples := range []int{3, 4} {
+	for _, samples := range []int{1, 3, 4} {
 		var rows []byte
 		for y := range height {
 			filter := byte(y % 5)
@@ -53,12 +53,14 @@ func TestRowsOfAPNGAreThoseOfPackagePNG(t *testing.T) {
 				rows = append(rows, sample)
 			}
 		}
-		file, chunks := colourPNG(t, width, height, samples, rows)
+		file, chunks := rowsPNG(t, width, height, samples, rows)
 		reference, err := png.Decode(bytes.NewReader(file))
 		require.NoError(t, err)
 		want, err := raster.From(reference)
 		require.NoError(t, err)
-		assert.Equal(t, want, readOpaquePNG(t.Context(), chunks, width, height, samples))
+		got, err := raster.From(readOpaquePNG(t.Context(), chunks, width, height, samples))
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
 
 		assert.Nil(t, readOpaquePNG(t.Context(), chunks, width, height+1, samples), "too few rows")
 		assert.Nil(t, readOpaquePNG(t.Context(), chunks, width, height-1, samples), "too many")
@@ -66,7 +68,7 @@ func TestRowsOfAPNGAreThoseOfPackagePNG(t *testing.T) {
 		assert.Nil(t, readOpaquePNG(t.Context(), chunks, width, height, samples), "a wrong checksum")
 	}
 	for name, row := range map[string][]byte{"transparency": {0, 1, 2, 3, 254}, "no such filter": {5, 1, 2, 3, 255}} {
-		_, chunks := colourPNG(t, 1, 1, 4, row)
+		_, chunks := rowsPNG(t, 1, 1, 4, row)
 		assert.Nil(t, readOpaquePNG(t.Context(), chunks, 1, 1, 4), name)
 	}
 }
@@ -75,8 +77,8 @@ func TestALargeColourPNGIsHeldOnce(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it inflates 50 MB")
 	}
-	const width, height = 4096, largePNG / 4096
-	file, _ := colourPNG(t, width, height, 3, make([]byte, height*(1+3*width)))
+	const width, height = 4096, 4096
+	file, _ := rowsPNG(t, width, height, 3, make([]byte, height*(1+3*width)))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	require.NoError(t, Pages(t.Context(), file, 0, func(_ int, picture *raster.RGB) error {
@@ -84,5 +86,5 @@ func TestALargeColourPNGIsHeldOnce(t *testing.T) {
 		return nil
 	}))
 	runtime.ReadMemStats(&after)
-	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(4*largePNG))
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(4*width*height))
 }
