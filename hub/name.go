@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -22,7 +23,10 @@ type name struct {
 	path                 string // of a folder or a file in the repository, or ""
 }
 
-var namePattern = regexp.MustCompile(`^` + scheme + `(\w[\w.-]{0,95}/\w[\w.-]{0,95})(?:/([^@]*))?(?:@(.+))?$`)
+// namePattern is slow to compile, and most programs never need it.
+var namePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^` + scheme + `(\w[\w.-]{0,95}/\w[\w.-]{0,95})(?:/([^@]*))?(?:@(.+))?$`)
+})
 
 // uriPattern matches the hub's own form, hf://[models/]OWNER/NAME[@REVISION][/PATH]. There a revision has no
 // bare slash, unless it is one of the hub's special ones.
@@ -48,7 +52,7 @@ func fromURI(text string) string {
 }
 
 func parseName(text string) (name, error) {
-	if parts := namePattern.FindStringSubmatch(fromURI(text)); parts != nil {
+	if parts := namePattern().FindStringSubmatch(fromURI(text)); parts != nil {
 		n := name{text, parts[1], cmp.Or(parts[3], "main"), strings.TrimSuffix(parts[2], "/")}
 		// The hub allows no "--" in a repository's name, so in the cache it can stand for the slash.
 		if !strings.Contains(n.repository, "--") && isInside(n.revision) && (parts[2] == "" || isInside(n.path)) {
