@@ -32,11 +32,23 @@ func (p Packed) Weights(c *compute.Context, run int, whole bool) Weights {
 	}
 	if w.fold = Fold(c, p.Depth, p.Cols, run); w.fold > 0 {
 		p.FoldInto(c, p.Data)
-	} else if whole && c.Kernels.Pairs && suitsPairing(p.Depth, p.Cols) {
+	} else if whole {
+		return p.Paired(c)
+	}
+	return w
+}
+
+// Paired returns the matrix balanced for the paired product where that pays, and otherwise as it is.
+func (p Packed) Paired(c *compute.Context) Weights {
+	w := Weights{packed: p}
+	if c.Kernels.Pairs && suitsPairing(p.Depth, p.Cols) {
 		w.scales = balance(c, p)
 	}
 	return w
 }
+
+// WantsWholeRows reports whether A must be a plain matrix, with no taps or lines.
+func (w *Weights) WantsWholeRows() bool { return w.factors != nil }
 
 // Fold returns the rows that it pays to fold side by side, or 0. Even a matrix of one whole vector gains, since the
 // ordinary product needs a load for each of its multiply-adds.
@@ -127,7 +139,7 @@ func (w Weights) ScaleColumns(c *compute.Context, factors []float32) Weights {
 // Multiply computes a product that lacks only B and its size, and that accumulates nothing.
 func (w *Weights) Multiply(c *compute.Context, p Product) {
 	p.Packed, p.Depth, p.Cols, p.folded = w.packed.Data, w.packed.Depth, w.packed.Cols, w.fold > 0
-	if w.factors != nil {
+	if w.WantsWholeRows() {
 		multiplyScaled(c, p, w)
 	} else {
 		Multiply(c, p)

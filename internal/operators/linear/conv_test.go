@@ -51,6 +51,16 @@ func convolution(name string) layer {
 	}
 }
 
+// wideConvolution has so many outputs that its windows are gathered for the paired product.
+func wideConvolution(n *nettest.Net) (x, w *graph.Value, apply func(x, w *graph.Value) *graph.Value) {
+	size, in := pick(n, 1, 2, 3), pick(n, 64, 70)
+	attrs := graph.Attrs{"strides": []int64{2, int64(pick(n, 1, 2))}, "paddings": nettest.Pair(pick(n, 0, 1))}
+	x, w = n.Input(pick(n, 1, 2), in, 3+n.Rand.IntN(3), pick(n, 5, 27)), n.Const(-1, 1, pick(n, 256, 261), in, size, size)
+	return x, w, func(x, w *graph.Value) *graph.Value {
+		return n.Node("conv2d", graph.Slots{"Input": {x}, "Filter": {w}}, "Output", attrs)
+	}
+}
+
 func product(n *nettest.Net) (x, w *graph.Value, apply func(x, w *graph.Value) *graph.Value) {
 	rows, depth, cols := pick(n, 1, 7, 49, 270), pick(n, 1, 33, 530), pick(n, 1, 24, 97, 210)
 	transposeX, transposeY := pick(n, 0, 1) == 0, pick(n, 0, 1) == 0
@@ -72,8 +82,14 @@ func TestFloat32AgreesWithFloat64(t *testing.T) {
 	if testing.Short() {
 		seeds = 12
 	}
-	for name, draw := range map[string]layer{"conv": convolution("conv2d"), "transposed": convolution("conv2d_transpose"), "matmul": product} {
+	layers := map[string]layer{
+		"conv": convolution("conv2d"), "wide": wideConvolution, "transposed": convolution("conv2d_transpose"), "matmul": product,
+	}
+	for name, draw := range layers {
 		for seed := range seeds {
+			if name == "wide" && seed%6 != 0 { // They are slow in float64.
+				continue
+			}
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
 				exact := nettest.Build(t, seed, func(n *nettest.Net) []*graph.Value {
 					x, w, apply := draw(n)
@@ -86,8 +102,12 @@ func TestFloat32AgreesWithFloat64(t *testing.T) {
 					return []*graph.Value{apply(x, w)}
 				}
 				for _, kernels := range kernel.Usable() {
+					if name == "wide" {
+						paired := *kernels
+						paired.Pairs, kernels = true, &paired
+					}
 					for passes, tolerance := range map[bool]float64{false: 1e-5, true: 1e-5} {
-						if passes && name == "conv" {
+						if passes && (name == "conv" || name == "wide") {
 							tolerance = 1e-4 // Winograd
 						}
 						setup := nettest.Setup{Kernels: kernels, Passes: passes, Options: engine.Options{Guard: true, Reorder: passes}}

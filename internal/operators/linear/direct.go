@@ -67,7 +67,9 @@ func unpadded(a window.Axis, in, lo, hi int) (first, end int) {
 // directStrips computes the rows [lo, hi) a few at a time.
 func (f *filter) directStrips(c *compute.Context, g geometry, in, out op.Band, lo, hi int, e kernel.Epilogue) {
 	height := hi - lo
-	if f.elements() < stagedElements {
+	if f.matrix.WantsWholeRows() {
+		height = max(gatheredElements/g.out.W/f.depth(), 1)
+	} else if f.elements() < stagedElements {
 		height = max(stagedElements/(g.in.Row()*g.h.Stride), 1)
 	}
 	for ; lo < hi; lo += height {
@@ -90,7 +92,7 @@ func (f *filter) directArea(c *compute.Context, g geometry, in, out op.Band, a a
 		Taps: f.taps(c, g, from), Epilogue: e.From(0, offset),
 	}
 	switch {
-	case g.out.W < narrowMap && f.outputs >= manyOutputs && f.groups == 1 && !f.planar:
+	case f.matrix.WantsWholeRows(), g.out.W < narrowMap && f.outputs >= manyOutputs && f.groups == 1 && !f.planar:
 		p = gathered(c, p, f.depth())
 	case p.Rows < g.out.W && p.Rows < p.Lines:
 		// The tiles of a border run down it.
@@ -104,6 +106,12 @@ func (f *filter) directArea(c *compute.Context, g geometry, in, out op.Band, a a
 const (
 	narrowMap   = 24
 	manyOutputs = 128
+)
+
+// With still more outputs, the paired product saves more than the copy costs on a map of any width.
+const (
+	pairedOutputs    = 256
+	gatheredElements = 512 << 10
 )
 
 // gathered returns the same product without taps or lines.

@@ -117,7 +117,11 @@ func (f *filter) packDirect(c *compute.Context, weights, gain []float32) {
 	})
 	packed := matrix.Packed{Data: f.weights, Depth: f.depth(), Cols: cols}
 	if f.matrix = packed.Plain(); f.keep && f.groups == 1 && !f.planar {
-		f.matrix = weightsFor(c, packed, f.grid, f.inputs, f.pointwise)
+		if !f.pointwise && f.outputs >= pairedOutputs {
+			f.matrix = packed.Paired(c)
+		} else {
+			f.matrix = weightsFor(c, packed, f.grid, f.inputs, f.pointwise)
+		}
 		f.weights = nil // They may have been replaced.
 	}
 }
