@@ -150,7 +150,7 @@ func (f *inputFlags) gather(command *cobra.Command, model *thole.Model,
 		}
 		inputs[info.Name] = t
 	}
-	return inputs, nil
+	return newConverter(command, model).convert(inputs)
 }
 
 func noteUnread(command *cobra.Command, path string) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -67,7 +68,15 @@ func (f *runFlags) stream(command *cobra.Command, model *thole.Model, inputs *np
 	started := time.Now()
 	bar := newBar(command, progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("samples"))
 	bar.show(0, int64(inputs.Samples))
-	job := npystream.Job{Inputs: inputs, Model: model.Run, Size: f.batch, AnyRows: f.anyRows}
+	types := newConverter(command, model)
+	run := func(ctx context.Context, given map[string]*tensor.Tensor) ([]*tensor.Tensor, error) {
+		tensors, err := types.convert(given)
+		if err != nil {
+			return nil, err
+		}
+		return model.Run(ctx, tensors)
+	}
+	job := npystream.Job{Inputs: inputs, Model: run, Size: f.batch, AnyRows: f.anyRows}
 	err := job.Run(command.Context(), func(outputs []*tensor.Tensor, done int) error {
 		bar.show(int64(done), int64(inputs.Samples))
 		return add(outputs)

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,7 +61,7 @@ func TestRunFailures(t *testing.T) {
 		"absent.npy":                                {digitsModel, "-i", "x=absent.npy"},
 		"main.go":                                   {digitsModel, "-i", "x=main.go"},
 		"want rank 4":                               {digitsModel, "-i", "x=" + file},
-		"float64":                                   {digitsModel, "-i", "x=" + saved(t, make([]float64, 64), 1, 1, 8, 8)},
+		"complex64":                                 {digitsModel, "-i", "x=" + saved(t, make([]complex64, 64), 1, 1, 8, 8)},
 		"operator conv2d":                           {digitsModel, "-i", "x=" + saved(t, make([]float32, 128), 1, 2, 8, 8)},
 		"ends at 3, want 10":                        {digitsModel, "-i", digitsInput, "--lod", "x=0,3"},
 		"choose from:":                              {digitsModel, "-i", digitsInput, "--backend", "gpu"},
@@ -75,6 +77,44 @@ func TestRunOnSequences(t *testing.T) {
 	words := "words=" + saved(t, []int64{5, 90, 700, 31, 2000, 8, 64}, 7, 1)
 	assert.Regexp(t, `\[7,1\]\n +lod +\[\[0 3 7\]\]\n`, succeed(t, "run", model, "-i", words, "--lod", "words=0,3,7"))
 	fail(t, exitFailure, "add --lod words=0,7", "run", model, "-i", words)
+}
+
+func TestRunConvertsFloat64(t *testing.T) {
+	digits, err := tensor.LoadNPY(example + "/digits.npy")
+	require.NoError(t, err)
+	narrow, err := tensor.Data[float32](digits)
+	require.NoError(t, err)
+	wide := make([]float64, len(narrow))
+	for i, value := range narrow {
+		wide[i] = float64(value)
+	}
+	for _, batch := range [][]string{nil, {"--batch", "3"}} {
+		got := invokeIn(t.Context(), append([]string{"run", digitsModel, "-i", "x=" + saved(t, wide, digits.Shape()...)}, batch...)...)
+		assert.Regexp(t, digitsSummary, got.stdout)
+		assert.Equal(t, 1, strings.Count(got.stderr, `input "x" is converted from float64 to float32`), got.stderr)
+	}
+	wide[70] = 1e300
+	fail(t, exitFailure, "cannot hold its value 1e+300", "run", digitsModel, "-i", "x="+saved(t, wide, digits.Shape()...))
+}
+
+func TestConversionLosesNoInteger(t *testing.T) {
+	convert := func(path string, dtype tensor.DType) (*tensor.Tensor, error) {
+		x, err := tensor.LoadNPY(path)
+		require.NoError(t, err)
+		return converted(x, dtype)
+	}
+	for _, path := range []string{saved(t, []int32{-7, 3}, 2), saved(t, []float64{-7, 3}, 2)} {
+		ids, err := convert(path, tensor.Int64)
+		require.NoError(t, err)
+		values, _ := tensor.Data[int64](ids)
+		assert.Equal(t, []int64{-7, 3}, values)
+	}
+	for _, value := range []float64{0.5, math.NaN(), 1 << 63} {
+		_, err := convert(saved(t, []float64{value}), tensor.Int64)
+		assert.Error(t, err, value)
+	}
+	_, err := convert(saved(t, []int64{1 << 31}), tensor.Int32)
+	assert.Error(t, err)
 }
 
 func TestThreadsCapTheProcess(t *testing.T) {
