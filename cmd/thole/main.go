@@ -49,6 +49,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		RunE:          func(*cobra.Command, []string) error { return errors.New("no command given") },
 	}
 	root.AddCommand(ocrCommand(), classifyCommand(), detectCommand(), segmentCommand())
+	root.AddCommand(scoreCommand())
 	root.AddCommand(runCommand(), inspectCommand(), benchCommand(), opsCommand(), pullCommand(), versionCommand())
 	root.PersistentPreRun = noteSlowPath
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.

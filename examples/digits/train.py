@@ -54,6 +54,13 @@ def predict(images: np.ndarray) -> np.ndarray:
     return inference.create_predictor(config).run([paddle.to_tensor(images)])[0].numpy()
 
 
+def write_table(images: np.ndarray) -> None:
+    """Writes a row for each picture, whose id is its digit."""
+    rows = [["id", *(f"p{i}" for i in range(images[0].size))]]
+    rows += [[f"{digit:03}", *(f"{value:g}" for value in image.flat)] for digit, image in enumerate(images)]
+    (HERE / "digits.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+
+
 def main() -> None:
     paddle.seed(0)
     digits = load_digits()
@@ -73,6 +80,7 @@ def main() -> None:
         greys = 255 - image[0] * LEVELS * GREYS_PER_LEVEL
         Image.fromarray(greys.astype(np.uint8)).save(HERE / "pictures" / f"{digit}.png")
     np.save(HERE / "digits.npy", images[chosen])
+    write_table(images[chosen])
     np.save(HERE / "testdata/paddle.npy", scores[chosen])
 
 

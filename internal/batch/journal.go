@@ -36,7 +36,10 @@ type journal struct {
 	unchecked []string
 }
 
-func openJournal(ctx context.Context, path string, existing Existing, settings recorded) (*journal, error) {
+// recall reads the open output of an earlier run, and sets the journal's size to what stays of it.
+type recall func(ctx context.Context, j *journal, saved state) error
+
+func openJournal(ctx context.Context, path string, existing Existing, settings recorded, read recall) (*journal, error) {
 	encoded, err := settings.encode()
 	if err != nil {
 		return nil, err
@@ -48,14 +51,14 @@ func openJournal(ctx context.Context, path string, existing Existing, settings r
 	if j.unlock, err = Lock(j.path); err != nil {
 		return nil, err
 	}
-	if err := j.open(ctx, existing, settings); err != nil {
+	if err := j.open(ctx, existing, settings, read); err != nil {
 		j.close()
 		return nil, err
 	}
 	return j, nil
 }
 
-func (j *journal) open(ctx context.Context, existing Existing, settings recorded) error {
+func (j *journal) open(ctx context.Context, existing Existing, settings recorded, read recall) error {
 	saved, stateErr := readState(j.path)
 	j.state.Tag = cmp.Or(saved.Tag, j.state.Tag)
 	info, err := os.Stat(j.path)
@@ -74,7 +77,7 @@ func (j *journal) open(ctx context.Context, existing Existing, settings recorded
 	if stateErr != nil {
 		return fmt.Errorf("cannot resume %s: %w (--force starts again)", j.path, stateErr)
 	}
-	return j.resume(ctx, saved)
+	return j.resume(ctx, saved, read)
 }
 
 // start empties the output. At no moment does a state lie beside records that it does not describe.
@@ -93,7 +96,7 @@ func (j *journal) start() (err error) {
 	return j.state.save(j.path, old)
 }
 
-func (j *journal) resume(ctx context.Context, saved state) (err error) {
+func (j *journal) resume(ctx context.Context, saved state, read recall) (err error) {
 	_ = os.Remove(temporaryName(j.path)) // A rewrite that was killed may be what fills the disk.
 	if saved.Tag == "" {
 		old, _ := os.Stat(statePath(j.path))
@@ -104,6 +107,11 @@ func (j *journal) resume(ctx context.Context, saved state) (err error) {
 	if j.file, err = os.OpenFile(j.path, os.O_RDWR, 0); err != nil {
 		return err
 	}
+	return read(ctx, j, saved)
+}
+
+// recallFiles indexes the records of each file.
+func recallFiles(ctx context.Context, j *journal, saved state) (err error) {
 	j.speller = newSpeller(saved.Folder)
 	if j.earlier, err = readEarlier(ctx, j.file, j.speller.spell); err != nil {
 		return err

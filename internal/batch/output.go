@@ -21,17 +21,25 @@ type output interface {
 }
 
 func (j *Job) openOutput(ctx context.Context, settings func() (recorded, error)) (output, error) {
+	if direct, err := j.openPipe(); err != nil || direct.Writer != nil {
+		return direct, err
+	}
+	return j.openJournal(ctx, settings)
+}
+
+// openPipe returns one with no Writer if the output is to be a journal.
+func (j *Job) openPipe() (pipe, error) {
 	switch {
 	case j.Output == "" && j.Stdout == nil:
 		return pipe{Writer: io.Discard}, nil
 	case j.Output == "":
 		return pipe{Writer: j.Stdout}, nil
 	case isFolder(j.Output) || os.IsPathSeparator(j.Output[len(j.Output)-1]):
-		return nil, fmt.Errorf("the output %s is a folder: want a file", j.Output)
+		return pipe{}, fmt.Errorf("the output %s is a folder: want a file", j.Output)
 	case !isPipe(j.Output):
-		return j.openJournal(ctx, settings)
+		return pipe{}, nil
 	case j.Existing == Resume:
-		return nil, fmt.Errorf("cannot resume %s: it is not a regular file", j.Output)
+		return pipe{}, fmt.Errorf("cannot resume %s: it is not a regular file", j.Output)
 	}
 	file, err := os.OpenFile(j.Output, os.O_WRONLY|os.O_APPEND, 0)
 	return pipe{file, file}, err
@@ -47,7 +55,7 @@ func (j *Job) openJournal(ctx context.Context, record func() (recorded, error)) 
 	if err := j.checkOutput(path, settings); err != nil {
 		return nil, err
 	}
-	out, err := openJournal(ctx, path, j.Existing, settings)
+	out, err := openJournal(ctx, path, j.Existing, settings, recallFiles)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,158 @@
+package score
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tholepin/thole/internal/batch"
+	"github.com/tholepin/thole/internal/batch/table"
+)
+
+// source is a table whose header has been read.
+type source struct {
+	// name is for messages.
+	name string
+	// reader is nil if the table is empty.
+	reader *table.Reader
+	file   *os.File // or nil
+	// opening starts each record, up to the number of its row. keepKeys start the members of "keep".
+	opening  []byte
+	keepKeys [][]byte
+}
+
+// sources has a place for each path. Those that can be opened again are nil until their turn.
+type sources []*source
+
+func (all sources) close() {
+	for _, s := range all {
+		if s != nil {
+			_ = s.file.Close()
+		}
+	}
+}
+
+// prepare checks the tables' headers, so that a fault in one costs no work and no output. It also
+// returns their size, or 0 if one is a pipe. A pipe that follows another table is left for its turn.
+func (r *run) prepare(ctx context.Context) (all sources, size int64, err error) {
+	all, sized := make(sources, len(r.Files.Paths)), true
+	for i, path := range r.Files.Paths {
+		info, err := os.Stat(path)
+		regular := path != batch.List && err == nil && info.Mode().IsRegular()
+		if sized = sized && regular; regular {
+			size += info.Size()
+		}
+		switch {
+		case path != batch.List && err != nil:
+		case path != batch.List && info.IsDir():
+			err = fmt.Errorf("%s is a folder: name the tables in it", path)
+		case r.like == nil && !regular:
+			all[i], err = r.openUnlessDone(ctx, path)
+		case regular && r.printsTo(info):
+			err = fmt.Errorf("%s is also the standard output: choose another place for that", path)
+		case regular:
+			var s *source
+			if s, err = r.open(path, func(string) {}); err == nil {
+				_ = s.file.Close()
+			}
+		default:
+			err = nil
+		}
+		if err != nil {
+			all.close()
+			return nil, 0, err
+		}
+	}
+	if !sized {
+		size = 0
+	}
+	return all, size, nil
+}
+
+func (r *run) printsTo(input fs.FileInfo) bool {
+	stdout, ok := r.Files.Stdout.(*os.File)
+	if !ok || r.Files.Output != "" {
+		return false
+	}
+	info, err := stdout.Stat()
+	return err == nil && os.SameFile(info, input)
+}
+
+// openUnlessDone gives up on a pipe when ctx ends, since its header may never come.
+func (r *run) openUnlessDone(ctx context.Context, path string) (*source, error) {
+	var s *source
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		s, err = r.open(path, r.Files.Notify)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return s, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (r *run) open(path string, notify func(string)) (_ *source, err error) {
+	s, text := &source{name: "standard input", opening: []byte(`{"row":`)}, r.Files.Stdin
+	if len(r.Files.Paths) > 1 {
+		s.opening = append(appendString([]byte(`{"file":`), []byte(path)), `,"row":`...)
+	}
+	if path != batch.List {
+		if s.file, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		s.name, text = path, s.file
+	}
+	options := table.Options{
+		Selection: table.Selection{Keep: r.Keep, Like: r.like}, NoHeader: r.NoHeader, Decimal: r.Decimal,
+		JSON:   slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))),
+		Notify: func(message string) { notify(s.name + ": " + message) },
+	}
+	for _, f := range r.feeds {
+		options.Inputs = append(options.Inputs, table.Input{Name: f.Name, Columns: r.Columns[f.Name]})
+	}
+	if len(r.feeds) == 1 {
+		options.Width = r.feeds[0].width
+	}
+	if s.reader, err = table.Open(text, options); err == nil {
+		err = r.bind(s)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		_ = s.file.Close()
+		return nil, fmt.Errorf("%s: %w", s.name, err)
+	}
+	return s, nil
+}
+
+// bind checks that a table's columns can feed the model. The first table's become the pattern for the others.
+func (r *run) bind(s *source) error {
+	format := s.reader.Format
+	for _, column := range format.Keep {
+		s.keepKeys = append(s.keepKeys, key(format.Label(column)))
+	}
+	for i, f := range r.feeds {
+		columns := format.Inputs[i]
+		count := len(columns)
+		mayHoldLists := count == 1 || format.IsJSON() && count < f.width
+		if f.width > 0 && count != f.width && count != f.width*f.fixed() && !mayHoldLists {
+			return fmt.Errorf("input %q is %v and takes %d values for each row, but gets %s: choose them with --input %s=FIRST:LAST, and others with --keep",
+				f.Name, f.Shape, f.width, format.Describe(columns), f.Name)
+		}
+		if r.like == nil && r.Columns[f.Name] == nil {
+			r.notifyf("input %q takes %s", f.Name, format.Describe(columns))
+		}
+	}
+	if r.like == nil {
+		r.like = &format.Columns
+	}
+	return nil
+}
