@@ -102,7 +102,7 @@ func (r *Reader) readLines(ctx context.Context, w *workspace, v view, lines []*l
 		if l.settled {
 			return nil
 		}
-		if l.settled = true; r.findsTurns {
+		if l.settled = true; r.turnsLines {
 			if kept, err := r.readAsSign(ctx, w, v, l); err != nil || kept {
 				return err
 			}

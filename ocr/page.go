@@ -84,6 +84,9 @@ func (r *Reader) layOut(v view, lines []*line, origin image.Point) Layout {
 	} else {
 		page.Lines = document.Order(page.Lines)
 	}
+	if r.reversed != nil {
+		r.reportReversed(lines, page.Lines)
+	}
 	place := func(box *textbox.Box) { *box = textbox.Move(v.inPicture(*box), origin) }
 	for i := range page.Lines {
 		line := &page.Lines[i]

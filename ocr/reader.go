@@ -38,12 +38,16 @@ type Reader struct {
 	dirs       []*modeldir.Dir
 
 	minScore float32
+	// givenMinScore is minScore before rounding.
+	givenMinScore float64
 	// triesCrops says to read a small picture as one line if the detector finds none in it.
 	triesCrops         bool
 	threads, maxPixels int
 	// turn is that of every page, unless the reader findsTurns.
-	turn                      turn
-	findsTurns, byRows, words bool
+	turn                                  turn
+	findsTurns, turnsLines, byRows, words bool
+	// reversed is that of access.Tuning.
+	reversed func([]bool)
 
 	gate *pipeline.Gate[workspace]
 }
@@ -57,11 +61,12 @@ func New(ctx context.Context, config Config) (*Reader, error) {
 	if err := config.complete(ctx); err != nil {
 		return nil, err
 	}
-	r := &Reader{minScore: float32(setting(config.MinScore, defaultMinScore)), maxPixels: config.MaxPixels}
+	r := &Reader{givenMinScore: setting(config.MinScore, defaultMinScore), maxPixels: config.MaxPixels}
+	r.minScore = float32(r.givenMinScore)
 	r.gate = pipeline.NewGate(workers.Size(), (*workspace).settle)
 	r.triesCrops = config.Threshold == 0 && config.BoxThreshold == 0
 	degrees, err := strconv.Atoi(config.Rotate)
-	r.turn, r.findsTurns = turn(degrees/90), err != nil
+	r.turn, r.findsTurns, r.turnsLines = turn(degrees/90), err != nil, err != nil
 	r.byRows, r.words = strings.EqualFold(config.Order, "rows"), config.Words
 	if config.Threads < workers.Size() {
 		r.threads = config.Threads

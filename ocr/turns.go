@@ -244,7 +244,7 @@ func (r *Reader) turnLine(ctx context.Context, w *workspace, v view, l *line) er
 			return err
 		}
 	}
-	if !r.findsTurns || l.scores(steadyScore) || l.elongation() < wordAspect {
+	if !r.turnsLines || l.scores(steadyScore) || l.elongation() < wordAspect {
 		return nil
 	}
 	other, err := r.readTurned(ctx, w, v, l.box, l.turn.plus(upsideDown))

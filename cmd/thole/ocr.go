@@ -5,17 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tholepin/thole/hub"
 	"github.com/tholepin/thole/internal/batch"
-	"github.com/tholepin/thole/internal/picture/overlay"
 	"github.com/tholepin/thole/internal/pipeline/catalog"
 	"github.com/tholepin/thole/internal/pipeline/modeldir"
 	"github.com/tholepin/thole/internal/record"
+	"github.com/tholepin/thole/internal/record/drawing"
 	"github.com/tholepin/thole/ocr"
 )
 
@@ -43,7 +43,15 @@ on standard input.`,
 		RunE: work(f.run),
 	}
 	f.images.register(command)
-	flags, c := command.Flags(), &f.config
+	f.registerReading(command.Flags())
+	command.Flags().StringVar(&f.draw, "draw", "", "save each picture with its lines in the folder `DIR`")
+	f.saved.register(command)
+	return command
+}
+
+// registerReading registers the flags that describe a reader.
+func (f *ocrFlags) registerReading(flags *pflag.FlagSet) {
+	c := &f.config
 	f.loader.register(flags)
 	flags.StringVar(&c.Size, "size", "", "take PP-OCRv6 in the size `NAME`: tiny, small or medium (default: small)")
 	flags.StringVar(&c.Lang, "lang", "", "take the models for PaddleOCR's language `CODE`, such as en, japan, korean, ru or ar")
@@ -64,9 +72,6 @@ on standard input.`,
 	flags.StringVar(&c.Rotate, "rotate", "", "take the text to be turned clockwise by `ANGLE`: 0, 90, 180, 270, or auto to find it (default: auto)")
 	flags.StringVar(&c.Order, "order", "", "order the lines by `RULE`: auto, which tells columns from tables, or rows, as PaddleOCR does (default: auto)")
 	flags.BoolVar(&c.Words, "words", false, "give each line of a record its words, with their boxes")
-	flags.StringVar(&f.draw, "draw", "", "save each picture with its lines in the folder `DIR`")
-	f.saved.register(command)
-	return command
 }
 
 func (f *ocrFlags) run(command *cobra.Command, paths []string) error {
@@ -200,22 +205,7 @@ func (f *ocrFlags) read(ctx context.Context, reader *ocr.Reader, page batch.Page
 		result.Text = append(result.Text, line.Text)
 	}
 	if f.draw != "" {
-		_, err = savePNG(page, f.draw, ".png", drawLines(page, layout.Lines).Image())
+		_, err = savePNG(page, f.draw, ".png", drawing.Lines(page.Picture, layout.Lines))
 	}
 	return result, err
-}
-
-// drawLines captions each line with its text or, if the font lacks that, with its number from 1.
-func drawLines(page batch.Page, lines []ocr.LayoutLine) *overlay.Canvas {
-	canvas := overlay.New(page.Picture)
-	for i, line := range lines {
-		canvas.Outline(line.Box[:], i)
-	}
-	for i, line := range lines {
-		if !overlay.CanWrite(line.Text) {
-			line.Text = "#" + strconv.Itoa(i+1)
-		}
-		canvas.Caption(line.Box[0], line.Text, i)
-	}
-	return canvas
 }

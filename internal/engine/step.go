@@ -68,6 +68,7 @@ type execution struct {
 }
 
 func (s *step) run(c *compute.Context, x *execution) error {
+	c.GiveWay()
 	if x.profile != nil {
 		return x.profile.measure(c, x, s)
 	}

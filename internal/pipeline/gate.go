@@ -10,6 +10,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/base/memory"
+	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/picture/decode"
 	"github.com/tholepin/thole/internal/picture/raster"
 )
@@ -23,6 +24,8 @@ type Gate[W any] struct {
 	taken chan struct{}
 	// waiting counts the requests without a place. Helpers give theirs up to them.
 	waiting atomic.Int32
+	// guests counts the requests that [Lanes] has admitted. They need no place, but leave helpers that many fewer.
+	guests atomic.Int32
 
 	settle func(*W)
 	idle   memory.Spares[W]
@@ -37,18 +40,24 @@ func NewGate[W any](places int, settle func(*W)) *Gate[W] {
 }
 
 // Serve waits for a place, and does work there. It returns the error of ctx if that ends first, and
-// [thole.ErrClosed] after Close.
+// [thole.ErrClosed] after Close. A request that is [workers.TakingTurns] has had its place from [Lanes].
 func (g *Gate[W]) Serve(ctx context.Context, work func(*W) error) error {
 	g.open.RLock()
 	defer g.open.RUnlock()
 	if g.closed {
 		return thole.ErrClosed
 	}
-	if !g.wait(ctx) {
+	switch {
+	case workers.TakesTurns(ctx):
+		g.guests.Add(1)
+		defer g.guests.Add(-1)
+	case g.wait(ctx):
+		defer g.leave()
+	default:
 		return ctx.Err()
 	}
 	w := g.workspace()
-	defer g.leave(w)
+	defer g.keep(w)
 	return work(w)
 }
 
@@ -86,6 +95,9 @@ func (g *Gate[W]) wait(ctx context.Context) bool {
 
 // claim takes a place if one is free, which it is not while a request waits.
 func (g *Gate[W]) claim() bool {
+	if g.free() <= 0 {
+		return false
+	}
 	select {
 	case g.taken <- struct{}{}:
 		return true
@@ -94,6 +106,9 @@ func (g *Gate[W]) claim() bool {
 	}
 }
 
+// free returns the places that are left once each guest has one, which may be fewer than none.
+func (g *Gate[W]) free() int { return cap(g.taken) - len(g.taken) - int(g.guests.Load()) }
+
 func (g *Gate[W]) workspace() *W {
 	if w := g.idle.Take(); w != nil {
 		return w
@@ -101,13 +116,14 @@ func (g *Gate[W]) workspace() *W {
 	return new(W)
 }
 
-func (g *Gate[W]) leave(w *W) {
+func (g *Gate[W]) keep(w *W) {
 	if g.settle != nil {
 		g.settle(w)
 	}
 	g.idle.Put(w)
-	<-g.taken
 }
+
+func (g *Gate[W]) leave() { <-g.taken }
 
 // Share does the pieces from 0 up to count, in the caller's workspace and in any places that are free:
 // at most limit in all, unless that is 0. It returns the first error.
@@ -134,9 +150,10 @@ func (g *Gate[W]) Share(ctx context.Context, own *W, count, limit int,
 	}
 	help := func() {
 		defer helping.Add(-1)
+		defer g.leave()
 		w := g.workspace()
-		defer g.leave(w)
-		for left() > 0 && g.waiting.Load() == 0 {
+		defer g.keep(w)
+		for left() > 0 && g.waiting.Load() == 0 && g.free() >= 0 {
 			doNext(w)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"image"
 	"math"
 
-	"github.com/tholepin/thole/ocr"
+	"github.com/tholepin/thole/internal/document"
 	"github.com/tholepin/thole/vision"
 )
 
@@ -30,7 +30,7 @@ type Word struct {
 }
 
 // NewOCR returns the fields for a page, with or without its words.
-func NewOCR(page ocr.Layout, withWords bool) OCR {
+func NewOCR(page document.Page, withWords bool) OCR {
 	fields := OCR{page.Angle, make([]Line, len(page.Lines))}
 	for i, line := range page.Lines {
 		fields.Lines[i] = Line{Text: line.Text, Score: line.Score, Box: pairs(line.Box)}

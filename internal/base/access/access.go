@@ -22,3 +22,18 @@ type Origin struct {
 
 // OriginOf returns that of a *thole.Model, and is set by package thole.
 var OriginOf func(model any) Origin
+
+// Tuning is the settings of an OCR reader that one request may change. Nil keeps the reader's own.
+type Tuning struct {
+	TurnPages, TurnLines, Words                    *bool
+	Threshold, BoxThreshold, UnclipRatio, MinScore *float64
+	// LimitType is "min" if Limit is the least short side of the detector's input, or "max" for the greatest long one.
+	LimitType *string
+	Limit     *int
+	// Reversed, if set, is told after each page which of its lines were read upside down.
+	Reversed func(lines []bool)
+}
+
+// Tuned returns an *ocr.Reader that shares the models and the places of another, and needs no closing. It fills the
+// nil settings that apply with the reader's own. Package ocr sets it.
+var Tuned func(reader any, tuning *Tuning) (any, error)

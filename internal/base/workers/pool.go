@@ -23,10 +23,17 @@ type tokenPool struct {
 	sizedAt atomic.Int64 // since start
 	held    atomic.Int32
 	waiting atomic.Int32 // len(queue), readable without mu
+	due     atomic.Int64 // that of the first in the queue, or 0
 
 	mu     sync.Mutex
-	queue  []chan struct{} // requests that wait for a token, oldest first
+	queue  []waiter // requests that wait for a token, oldest first
 	parked []*helper
+}
+
+type waiter struct {
+	granted chan struct{}
+	// due is the time since start from which others give way to the request, or 0 if it does not take turns.
+	due time.Duration
 }
 
 var (
@@ -82,10 +89,12 @@ func (p *tokenPool) acquire(ctx context.Context) error {
 		return nil
 	}
 	granted := make(chan struct{})
+	var due time.Duration
+	if TakesTurns(ctx) {
+		due = max(time.Since(start), 1)
+	}
 	p.mu.Lock()
-	p.queue = append(p.queue, granted)
-	p.waiting.Add(1)
-	p.grant()
+	p.enqueue(waiter{granted, due})
 	p.mu.Unlock()
 	select {
 	case <-granted:
@@ -96,16 +105,23 @@ func (p *tokenPool) acquire(ctx context.Context) error {
 	}
 }
 
+// enqueue adds a request to the queue. The caller holds mu.
+func (p *tokenPool) enqueue(w waiter) {
+	p.queue = append(p.queue, w)
+	p.waiting.Add(1)
+	p.grant()
+}
+
 // withdraw takes a request out of the queue, or returns the token that it has just been granted.
 func (p *tokenPool) withdraw(granted chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if i := slices.Index(p.queue, granted); i >= 0 {
+	if i := slices.IndexFunc(p.queue, func(w waiter) bool { return w.granted == granted }); i >= 0 {
 		p.queue = slices.Delete(p.queue, i, i+1)
 		p.waiting.Add(-1)
-		return
+	} else {
+		p.held.Add(-1)
 	}
-	p.held.Add(-1)
 	p.grant()
 }
 
@@ -121,8 +137,13 @@ func (p *tokenPool) release() {
 // grant hands free tokens to waiting requests. The caller holds mu.
 func (p *tokenPool) grant() {
 	for len(p.queue) > 0 && p.take() {
-		close(p.queue[0])
+		close(p.queue[0].granted)
 		p.queue = p.queue[1:]
 		p.waiting.Add(-1)
 	}
+	var due time.Duration
+	if len(p.queue) > 0 {
+		due = p.queue[0].due
+	}
+	p.due.Store(int64(due))
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/document/plane"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/decode"
@@ -168,7 +169,7 @@ func (s *scan) finish(ctx context.Context, place string) (shown *raster.RGB, err
 	}
 	err = raster.Do(ctx, 1, func(c *compute.Context) error {
 		if s.jpeg != nil {
-			s.pixels, err = decode.Embedded(ctx, c, s.jpeg, image.Pt(s.width, s.height), place)
+			s.pixels, err = decode.Embedded(workers.Polling(ctx), c, s.jpeg, image.Pt(s.width, s.height), place)
 			if errors.Is(err, decode.ErrUnsupported) {
 				return errRender
 			} else if err != nil {

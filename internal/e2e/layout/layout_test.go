@@ -21,10 +21,10 @@ const (
 // group and the groups on later lines. The longest match counts.
 var layers = [][]string{
 	{"cmd", "bench", "examples"},
-	{"internal/batch", "internal/timing"},
-	{"internal/record"},
+	{"serve", "internal/batch", "internal/timing"},
 	{"pdf"},
 	{"ocr"},
+	{"internal/record"},
 	{"vision"},
 	{"internal/pipeline"},
 	{"internal/document"},
@@ -117,6 +117,12 @@ func TestOnlyThoseWhoReadPDFsLinkTheEngine(t *testing.T) {
 		assert.Equal(t, name == "./pdf", slices.ContainsFunc(linked, isEngine), name)
 	}
 	assert.False(t, slices.ContainsFunc(list(t, `{{join .Deps " "}}`, "-tags", "nopdf", "./cmd/thole")["./cmd/thole"], isEngine))
+}
+
+func TestOnlyTheServerLinksItsMetrics(t *testing.T) {
+	for name, linked := range list(t, `{{join .Deps " "}}`, "-tags", "nopdf", "./ocr", "./pdf", "./serve", "./cmd/thole") {
+		assert.Equal(t, name == "./serve", strings.Contains(strings.Join(linked, " "), "prometheus"), name)
+	}
 }
 
 func TestInternalHasFewFolders(t *testing.T) {

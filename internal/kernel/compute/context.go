@@ -121,6 +121,7 @@ func (c *Context) Err() error {
 
 // Poll is Err for a long loop that returns no error. It ends the operator, as Refuse does.
 func (c *Context) Poll() {
+	c.GiveWay()
 	if err := c.Err(); err != nil {
 		Refuse(err)
 	}
@@ -133,6 +134,13 @@ const PollEvery = 1 << 14
 func (c *Context) PollAt(i int) {
 	if uint(i)%PollEvery == PollEvery-1 {
 		c.Poll()
+	}
+}
+
+// GiveWay is [workers.GiveWay] for the request's own goroutine. Parallel calls it between pieces.
+func (c *Context) GiveWay() {
+	if c.seat == 0 {
+		workers.GiveWay(c.request)
 	}
 }
 

@@ -151,6 +151,7 @@ func (t *task[J]) doAll(c *Context) {
 func (t *task[J]) do(c *Context, piece int) {
 	if t.pieces > 1 {
 		c.yieldInTime()
+		c.GiveWay()
 	}
 	defer c.Release(c.Mark())
 	n, pieces := int64(t.n), int64(t.pieces)

@@ -12,6 +12,7 @@ import (
 	"math"
 
 	"github.com/tholepin/thole/internal/base/blame"
+	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/decode/jpeg"
 	"github.com/tholepin/thole/internal/picture/decode/tiff"
@@ -109,7 +110,7 @@ func (p page) check(maxPixels int) error {
 
 func (p page) readPooled(ctx context.Context) (picture *raster.RGB, err error) {
 	err = raster.Do(ctx, 1, func(c *compute.Context) error {
-		picture, err = p.read(ctx, c)
+		picture, err = p.read(workers.Polling(ctx), c)
 		return err
 	})
 	return picture, err

@@ -12,6 +12,8 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/emscripten"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"github.com/tholepin/thole/internal/base/workers"
 )
 
 const (
@@ -56,6 +58,7 @@ func checkContext(ctx context.Context, in *Instance, _ []uint64) error {
 	if in.memory.refused {
 		return ErrMemory
 	}
+	workers.GiveWay(ctx)
 	return ctx.Err()
 }
 

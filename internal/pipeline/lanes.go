@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tholepin/thole/internal/base/workers"
+)
+
+// ErrFull is the error of a lane in which too many wait.
+var ErrFull = errors.New("too many requests are waiting")
+
+// Lanes admits the work of a service by its size in bytes. Small, medium and large work each have a place for
+// each core and a queue of their own, so none waits for the end of much larger work. It is for requests that are
+// [workers.TakingTurns], whose number it bounds.
+type Lanes struct {
+	small, medium int64
+	// room is the size of a lane. Work that is larger than a core's share of it takes the shares of others.
+	room, share int64
+	mostWaiting int64
+	lanes       [3]lane
+}
+
+type lane struct {
+	places           *semaphore.Weighted
+	waiting, running atomic.Int64
+}
+
+// NewLanes returns lanes for work of up to small bytes, up to medium, and more.
+func NewLanes(small, medium, room int64, mostWaiting int) *Lanes {
+	cores := int64(workers.Size())
+	l := &Lanes{small: small, medium: medium, share: max(room/cores, 1), mostWaiting: int64(mostWaiting)}
+	l.room = l.share * cores
+	for i := range l.lanes {
+		l.lanes[i].places = semaphore.NewWeighted(l.room)
+	}
+	return l
+}
+
+// Share returns the size of the largest work that takes one place of the large.
+func (l *Lanes) Share() int64 { return max(l.share, l.medium+1) }
+
+// Enter waits for a place, in order of arrival, and returns the function that leaves it. If the queue is full it
+// returns [ErrFull], unless the work continues a request that has begun.
+func (l *Lanes) Enter(ctx context.Context, size int64, begun bool) (leave func(), err error) {
+	chosen := &l.lanes[0]
+	if size > l.medium {
+		chosen = &l.lanes[2]
+	} else if size > l.small {
+		chosen = &l.lanes[1]
+	}
+	weight := min(max(size, l.share), l.room)
+	if !chosen.places.TryAcquire(weight) {
+		defer chosen.waiting.Add(-1)
+		if chosen.waiting.Add(1) > l.mostWaiting && !begun {
+			return nil, ErrFull
+		}
+		if err := chosen.places.Acquire(ctx, weight); err != nil {
+			return nil, err
+		}
+	}
+	chosen.running.Add(1)
+	return func() {
+		chosen.running.Add(-1)
+		chosen.places.Release(weight)
+	}, nil
+}
+
+// Load counts the work that waits, and that which has a place.
+func (l *Lanes) Load() (waiting, running int64) {
+	for i := range l.lanes {
+		waiting += l.lanes[i].waiting.Load()
+		running += l.lanes[i].running.Load()
+	}
+	return waiting, running
+}
