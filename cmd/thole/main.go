@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,6 +23,9 @@ const (
 // grace is how long cancelled work may take to stop. Every output survives a kill, so none is harmed after it.
 const grace = 5 * time.Second
 
+// drainTime is what a server adds to the grace, in nanoseconds.
+var drainTime atomic.Int64
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
@@ -34,7 +38,7 @@ func main() {
 func unlessStuck(ctx context.Context, run func() int) int {
 	status := make(chan int, 2)
 	go func() { status <- run() }()
-	context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { status <- exitFailure }) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(grace+time.Duration(drainTime.Load()), func() { status <- exitFailure }) })
 	return <-status
 }
 
@@ -48,7 +52,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 		RunE:          func(*cobra.Command, []string) error { return errors.New("no command given") },
 	}
-	root.AddCommand(ocrCommand(), classifyCommand(), detectCommand(), segmentCommand())
+	root.AddCommand(ocrCommand(), classifyCommand(), detectCommand(), segmentCommand(), serveCommand())
 	root.AddCommand(scoreCommand())
 	root.AddCommand(runCommand(), inspectCommand(), benchCommand(), opsCommand(), pullCommand(), versionCommand())
 	root.PersistentPreRun = noteSlowPath

@@ -43,6 +43,7 @@ on standard input.`,
 		RunE: work(f.run),
 	}
 	f.images.register(command)
+	f.loader.register(command.Flags())
 	f.registerReading(command.Flags())
 	command.Flags().StringVar(&f.draw, "draw", "", "save each picture with its lines in the folder `DIR`")
 	f.saved.register(command)
@@ -52,7 +53,6 @@ on standard input.`,
 // registerReading registers the flags that describe a reader.
 func (f *ocrFlags) registerReading(flags *pflag.FlagSet) {
 	c := &f.config
-	f.loader.register(flags)
 	flags.StringVar(&c.Size, "size", "", "take PP-OCRv6 in the size `NAME`: tiny, small or medium (default: small)")
 	flags.StringVar(&c.Lang, "lang", "", "take the models for PaddleOCR's language `CODE`, such as en, japan, korean, ru or ar")
 	flags.StringVar(&c.Det.Path, "det", "", "find lines with the detector `MODEL`")

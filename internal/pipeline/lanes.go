@@ -22,11 +22,12 @@ type Lanes struct {
 	room, share int64
 	mostWaiting int64
 	lanes       [3]lane
+	running     atomic.Int64
 }
 
 type lane struct {
-	places           *semaphore.Weighted
-	waiting, running atomic.Int64
+	places  *semaphore.Weighted
+	waiting atomic.Int64
 }
 
 // NewLanes returns lanes for work of up to small bytes, up to medium, and more.
@@ -62,18 +63,20 @@ func (l *Lanes) Enter(ctx context.Context, size int64, begun bool) (leave func()
 			return nil, err
 		}
 	}
-	chosen.running.Add(1)
+	l.running.Add(1)
 	return func() {
-		chosen.running.Add(-1)
+		l.running.Add(-1)
 		chosen.places.Release(weight)
 	}, nil
 }
 
-// Load counts the work that waits, and that which has a place.
-func (l *Lanes) Load() (waiting, running int64) {
+// Waiting counts the work that waits for a place.
+func (l *Lanes) Waiting() (count int64) {
 	for i := range l.lanes {
-		waiting += l.lanes[i].waiting.Load()
-		running += l.lanes[i].running.Load()
+		count += l.lanes[i].waiting.Load()
 	}
-	return waiting, running
+	return count
 }
+
+// Running counts the work that has one.
+func (l *Lanes) Running() int64 { return l.running.Load() }

@@ -58,6 +58,9 @@ func NewPage(width, height int, fields any) (Page, error) {
 	return Page{width, height, encoded}, err
 }
 
+// Len returns the bytes that the page holds.
+func (p Page) Len() int { return len(p.fields) }
+
 // Encode returns the lines of a file: one for each page, and then one for the failure, if any.
 func Encode(path string, pages []Page, failure error) []byte {
 	var lines []byte

@@ -1,0 +1,114 @@
+//go:build !nopdf
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/ocr"
+	"github.com/tholepin/thole/pdf"
+	"github.com/tholepin/thole/serve"
+)
+
+func (f *serveFlags) run(command *cobra.Command, _ []string) error {
+	config := serve.Config{Limits: f.limits, Log: slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil))}
+	if f.tokenFile != "" {
+		var err error
+		if config.Token, err = readToken(f.tokenFile); err != nil {
+			return fmt.Errorf("--token-file: %w", err)
+		}
+	}
+	defer func() {
+		for _, model := range config.Models {
+			_ = model.Close()
+		}
+		if config.OCR != nil {
+			_ = config.OCR.Close()
+		}
+	}()
+	if err := f.load(command, &config); err != nil {
+		return err
+	}
+	handler, err := serve.New(config)
+	if err != nil {
+		return usageError{err}
+	}
+	listener, err := new(net.ListenConfig).Listen(command.Context(), "tcp", f.listen)
+	if err != nil {
+		return err
+	}
+	address := listener.Addr().(*net.TCPAddr)
+	config.Log.Info("listening", "address", address.String(), "models", slices.Sorted(maps.Keys(config.Models)), "ocr", f.withOCR)
+	if !address.IP.IsLoopback() && config.Token == "" {
+		config.Log.Warn("other machines can reach the server, and it needs no token: see --token-file")
+	}
+	return f.serve(command.Context(), listener, handler, config.Log)
+}
+
+// load gives a config its models and its reader.
+func (f *serveFlags) load(command *cobra.Command, config *serve.Config) error {
+	config.Models = map[string]*thole.Model{}
+	for _, name := range slices.Sorted(maps.Keys(f.models)) {
+		model, err := f.ocr.loader.load(command, f.models[name])
+		if err != nil {
+			return fmt.Errorf("the model %s: %w", name, err)
+		}
+		config.Models[name] = model
+	}
+	if !f.withOCR {
+		return nil
+	}
+	options, err := f.ocr.images.pdf.options()
+	if err != nil {
+		return err
+	}
+	config.PDF = pdf.Options{Password: options.Password, DPI: options.DPI, Timeout: options.Timeout}
+	c, err := f.ocr.resolve(command)
+	if err != nil {
+		return err
+	}
+	if config.OCR, err = ocr.New(command.Context(), c); errors.Is(err, ocr.ErrConfig) {
+		return usageError{err}
+	}
+	return err
+}
+
+// serve answers until ctx ends, and then drains. It listens on meanwhile, so that probes see it live and not ready.
+func (f *serveFlags) serve(ctx context.Context, listener net.Listener, handler *serve.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: f.limits.Stall, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelError),
+	}
+	defer server.Close()
+	drainTime.Store(int64(f.drain))
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(listener) }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	log.Info("draining")
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), f.drain)
+	defer cancel()
+	if handler.Drain(draining) != nil {
+		return fmt.Errorf("requests were still in progress after the --drain-timeout of %v, and are cut off", f.drain)
+	}
+	// What is left is refusals and probes.
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = server.Shutdown(closing)
+	log.Info("stopped")
+	return nil
+}
