@@ -79,7 +79,7 @@ func TestATokenGrantedAtCancellationGoesToTheNextInLine(t *testing.T) {
 	var p tokenPool
 	p.size.Store(1)
 	first, second := make(chan struct{}), make(chan struct{})
-	p.queue = append(p.queue, first, second)
+	p.queue = append(p.queue, waiter{granted: first}, waiter{granted: second})
 	p.waiting.Store(2)
 	p.grant()
 	<-first
@@ -147,5 +147,32 @@ func TestAShrunkenPoolAdmitsNoMoreThanItsNewSize(t *testing.T) {
 	assert.EqualValues(t, 1, pool.waiting.Load())
 	Release()
 	require.NoError(t, <-third)
+	Release()
+}
+
+func TestOnlyThoseWhoTakeTurnsGiveWayToEachOther(t *testing.T) {
+	withTokens(t, 1)
+	turns := TakingTurns(t.Context())
+	require.NoError(t, Acquire(turns))
+	for _, pair := range [][2]context.Context{{t.Context(), turns}, {turns, t.Context()}} {
+		waiter := acquireLater(pair[1])
+		awaitQueue(t, 1)
+		GiveWay(pair[0])
+		assert.Empty(t, waiter)
+		Release()
+		require.NoError(t, <-waiter)
+	}
+
+	var served atomic.Bool
+	go func() {
+		if Acquire(turns) == nil {
+			served.Store(true)
+			Release()
+		}
+	}()
+	awaitQueue(t, 1)
+	require.NoError(t, Polling(turns).Err())
+	assert.True(t, served.Load())
+	assert.EqualValues(t, 1, pool.held.Load())
 	Release()
 }
