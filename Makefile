@@ -23,6 +23,7 @@ REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_R
 
 .PHONY: test test-models lint api test-c fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
 .PHONY: onnx-check onnx-differential lite-check lite-fixtures
+.PHONY: serve-check serve-clients bench-serve
 .PHONY: assembly cross cross-nopdf dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
@@ -144,6 +145,22 @@ zoo: $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m scripts.zoo build/zoo $(ARGS)
 	$(PADDLE2) -m scripts.zoo build/zoo $(ARGS)
 	THOLE_ZOO=$(abspath build/zoo) $(GO) test -count=1 ./internal/e2e/zoo
+
+# Drives `thole serve` with tritonclient.
+serve-check: $(VENVS)/onnx/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(VENVS)/onnx/bin/python -m scripts.serve_check.triton build/bin/thole
+
+# Drives it with KServe's client and PaddleOCR's MCP server, and compares its answers with those of PaddleX's server.
+serve-clients: test-models $(VENVS)/clients/installed $(VENVS)/paddlex/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(VENVS)/clients/bin/python -m scripts.serve_check.kserve_rest build/bin/thole
+	$(VENVS)/clients/bin/python -m scripts.serve_check.ocr build/bin/thole $(VENVS)/paddlex/bin/paddlex
+
+# For example: make bench-serve ARGS='--only overload --seconds 60'. ARGS=--help lists the options.
+bench-serve: test-models $(VENVS)/paddle3/installed $(VENVS)/paddlex/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(PADDLE3) -m bench.serve build/bin/thole $(VENVS)/paddlex/bin/paddlex $(ARGS)
 
 # Runs examples/spark on two Spark workers on loopback, and kills one on the way. It needs Java 17.
 spark-check: $(VENVS)/spark/installed

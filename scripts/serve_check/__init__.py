@@ -1,0 +1,1 @@
+"""Drives `thole serve` with its protocols' real clients."""
