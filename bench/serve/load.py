@@ -1,11 +1,12 @@
 """Load generators. Bodies are encoded beforehand and answers parsed afterwards, so that they take little CPU."""
 
 import http.client
+import math
 import queue
 import random
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from scripts.serve_check.server import request
@@ -49,15 +50,14 @@ def closed_loop(callers: Sequence[str], bodies: Sequence[bytes]) -> list[Attempt
         return list(pool.map(send, bodies))
 
 
-def open_loop(send: Callable[[int], str], rate: float, seconds: float) -> tuple[list[str], float]:
+def open_loop(send: Callable[[int], Attempt], rate: float, seconds: float) -> tuple[list[Attempt], float]:
     """Calls send at random times, whether or not earlier calls have ended. Returns their results and the rate kept."""
-    arrivals = random.Random(0)
-    futures: list[Future[str]] = []
+    chance, futures = random.Random(0), []
     with ThreadPoolExecutor(MAX_OPEN) as pool:
-        start, due = time.perf_counter(), 0.0
-        while (due := due + arrivals.expovariate(rate)) < seconds:
+        start = time.perf_counter()
+        for number, due in enumerate(sorted(chance.uniform(0, seconds) for _ in range(math.ceil(rate * seconds)))):
             time.sleep(max(0, start + due - time.perf_counter()))
-            futures.append(pool.submit(send, len(futures)))
+            futures.append(pool.submit(send, number))
         elapsed = max(seconds, time.perf_counter() - start)
     return [future.result() for future in futures], len(futures) / elapsed
 

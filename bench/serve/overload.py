@@ -19,6 +19,7 @@ from scripts.ocr.pages import pages
 from scripts.serve_check import models, paddlex, server
 
 FACTOR = 10
+MAX_LAG = 0.02  # of the generator, as a share of the run
 LIVENESS_TARGET = 0.1
 # Memory is flat if its peak in the last fifth of the run is at most this many times that in the second.
 MAX_GROWTH = 1.1
@@ -55,26 +56,30 @@ def flood(program: Path, seconds: float, count: int) -> bool:
             attempts = load.closed_loop([thole.address] * 2 * len(os.sched_getaffinity(0)), bodies)
             return sum(attempt.outcome == ANSWERED for attempt in attempts) / (time.perf_counter() - start)
 
-        def send(number: int) -> str:
+        def send(number: int) -> Attempt:
             attempt = load.attempt(thole.address, "/ocr", bodies[number % len(bodies)])
             if attempt.outcome == ANSWERED:
                 answers[files[number % len(files)]] = attempt
-            return attempt.outcome
+            return Attempt(attempt.outcome, attempt.seconds)
 
         prober.submit(load.attempt, thole.address, "/v2/health/live", None).result()
         most = max(capacity(), capacity())
         probing = prober.submit(load.probe, thole.address, "/v2/health/live", None, seconds)
         watching = watcher.submit(resident, thole.process.pid, seconds)
+        began = time.perf_counter()
         sent, rate = load.open_loop(send, FACTOR * most, seconds)
-        probes, peaks, outcomes = probing.result(), watching.result(), collections.Counter(sent)
+        elapsed, probes, peaks = time.perf_counter() - began, probing.result(), watching.result()
 
-    print(f"\nCapacity {most:.1f} pages/s. For {seconds:g} s: offered {rate:.1f}/s, {rate / most:.1f} times that")
-    print(f"Answered {outcomes[ANSWERED] / seconds:.1f}/s, with those that were waiting at the end")
+    outcomes = collections.Counter(attempt.outcome for attempt in sent)
+    print(f"\nCapacity {most:.1f} pages/s; {outcomes[ANSWERED] / elapsed:.1f} under {seconds:g} s of overload")
+    for outcome in outcomes:
+        print(summary([attempt for attempt in sent if attempt.outcome == outcome]))
     print("Peak resident MiB in each tenth:", " ".join(f"{peak:.0f}" for peak in peaks))
     growth = max(peaks[8:]) / max(peaks[2:4])
     errors = reading.error_rate({path: reading.lines(attempt) for path, attempt in answers.items()})
     live = all(probe.outcome == ANSWERED and probe.seconds <= LIVENESS_TARGET for probe in probes)
-    met = verdict(growth <= MAX_GROWTH, f"memory in the last fifth is {growth:.2f} of the second's; limit {MAX_GROWTH}")
+    met = verdict(rate >= (1 - MAX_LAG) * FACTOR * most, f"offered {rate / most:.1f} times the capacity")
+    met &= verdict(growth <= MAX_GROWTH, f"memory, last fifth over second: {growth:.2f}; limit {MAX_GROWTH}")
     met &= verdict(set(outcomes) <= {ANSWERED, TURNED_AWAY}, f"outcomes: {dict(outcomes)}")
     met &= verdict(errors <= MAX_ERRORS, f"{errors:.2%} wrong characters; limit {MAX_ERRORS:.0%}")
     return met & verdict(live, f"liveness: {summary(probes)}; target {1000 * LIVENESS_TARGET:.0f} ms")

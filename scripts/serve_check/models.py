@@ -53,7 +53,7 @@ class Case:
 class Model:
     path: Path
     shapes: dict[str, list[int]]  # of each input and output, as declared
-    case: Callable[[int], Case]  # gives a batch of that many samples, up to ten
+    case: Callable[[int], Case]  # gives a batch of that many samples; the digits are ten
     tolerance: float  # a share of an output's largest magnitude
 
 

@@ -7,6 +7,7 @@ import asyncio
 import base64
 import io
 import json
+import logging
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -50,8 +51,11 @@ def through_mcp(thole: server.Server) -> None:
         "FASTMCP_SHOW_SERVER_BANNER": "false",
     }
 
+    logging.getLogger("fastmcp").setLevel(logging.WARNING)
+
     async def session(picture: Path, pdf: Path) -> None:
-        async with Client(StdioTransport(sys.executable, ["-m", "paddleocr_mcp"], settings, keep_alive=False)) as mcp:
+        transport = StdioTransport(sys.executable, ["-m", "paddleocr_mcp"], settings, keep_alive=False)
+        async with Client(transport) as mcp:
             for arguments, lines in (
                 ({"input_data": str(picture)}, FRONT),
                 ({"input_data": base64.b64encode(PICTURE_FILE).decode(), "file_type": "image"}, FRONT),

@@ -83,7 +83,7 @@ def versions(service: Service) -> None:
 
 
 def gzip_and_deflate(service: Service) -> None:
-    call, want = service.call("ranker", 10)
+    call, want = service.call("ranker", 2000)  # A short answer is not worth compressing.
     as_json = replace(call, as_json=tuple(call.feeds), outputs=dict.fromkeys(want, False))
     codings = (None, "gzip", "deflate")
     for form, there, back in itertools.product((call, as_json), codings, codings):
