@@ -35,7 +35,7 @@ def document(kind: str, *pages: list[str]) -> bytes:
         for row, line in enumerate(lines):
             ImageDraw.Draw(image).text((40, 40 + 80 * row), line, "black", font_size=36)
     out = io.BytesIO()
-    images[0].save(out, kind, save_all=len(pages) > 1, append_images=images[1:], resolution=144)
+    images[0].save(out, kind, save_all=len(pages) > 1, append_images=images[1:], resolution=96)
     return out.getvalue()
 
 
@@ -163,7 +163,8 @@ def main() -> None:
     program, peer_program = map(Path, sys.argv[1:])
     with server.thole(program, "--ocr", *paddlex.THOLE_MODELS) as thole:
         failures = checks.run("PaddleOCR", thole, [through_mcp])
-    with server.thole(program, "--ocr", *paddlex.THOLE_FLAGS) as thole, paddlex.server(peer_program) as peer:
+    flags = [*paddlex.THOLE_FLAGS, f"--dpi={paddlex.DPI}"]
+    with server.thole(program, "--ocr", *flags) as thole, paddlex.server(peer_program) as peer:
         alike = [health, log_id, picture, blank_picture, word_boxes, pdf, tiff, settings_of_a_request, errors]
         failures += checks.run("as PaddleX", Pair(thole, peer), alike)
     sys.exit(failures > 0)

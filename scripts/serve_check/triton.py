@@ -102,9 +102,9 @@ def sigterm_drains(service: Service) -> None:
             assert select.select([connection.sock], [], [], ANSWER_SECONDS)[0], "the body was not asked for"
             server.process.send_signal(signal.SIGTERM)
             deadline = time.monotonic() + ANSWER_SECONDS
-            with contextlib.suppress(ConnectionError):
-                while request(server.address, "/v2/health/ready").status == 200:
-                    assert time.monotonic() < deadline, "the server stays ready"
+            while request(server.address, "/v2/health/ready").status != 503:
+                assert time.monotonic() < deadline, "the server stays ready"
+            equal(request(server.address, "/v2/health/live").status, 200)
             connection.send(body)
             response = connection.getresponse()
             equal(response.status, 200)
