@@ -82,6 +82,12 @@ bench-peers: test-models $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 	$(PADDLE3) -m bench.peers --worker build/bin/worker --ocr-worker build/bin/ocrworker --command build/bin/thole \
 		--paddle2 $(PADDLE2) $(ARGS)
 
+# Compares `thole score` with pandas and ONNX Runtime. ARGS=--help lists the options.
+.PHONY: bench-score
+bench-score: $(VENVS)/score/installed
+	$(GO) build -o build/bin/ ./cmd/thole
+	$(VENVS)/score/bin/python -m bench.score build/bin/thole $(ARGS)
+
 # Compares `thole run` with ONNX Runtime on published ONNX models. For example: make agreement ARGS='--only silero'
 agreement: test-models $(VENVS)/onnx/installed
 	$(GO) build -o build/bin/ ./cmd/thole

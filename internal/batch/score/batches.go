@@ -112,11 +112,13 @@ func (w *worker) check(ctx context.Context, g *group, items []int) bool {
 	}
 	distinct := 0
 	for i, item := range items {
-		if !same(item) {
-			return w.distrust()
-		}
 		if i > 0 && w.differ(item, items[i-1]) {
 			distinct++
+		} else if i > 0 && bytes.Equal(w.textOf(w.items[item].outputs), w.textOf(w.items[items[i-1]].outputs)) {
+			continue // It repeats a row that has passed.
+		}
+		if !same(item) {
+			return w.distrust()
 		}
 	}
 	state.tried.Add(int64(distinct))

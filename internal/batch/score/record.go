@@ -27,7 +27,7 @@ func (w *worker) assemble() (scored int) {
 			records = append(appendString(append(records, `},"error":`...), []byte(it.message())), "}\n"...)
 			continue
 		}
-		scored += len(it.row.Text) + 1
+		scored += it.size + 1
 		records = append(append(append(records, `},"outputs":{`...), w.textOf(it.outputs)...), "}}\n"...)
 	}
 	w.records = records

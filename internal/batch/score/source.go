@@ -57,10 +57,7 @@ func (r *run) prepare(ctx context.Context) (all sources, size int64, err error) 
 		case regular && r.printsTo(info):
 			err = fmt.Errorf("%s is also the standard output: choose another place for that", path)
 		case regular:
-			var s *source
-			if s, err = r.open(path, func(string) {}); err == nil {
-				_ = s.file.Close()
-			}
+			err = r.checkHeader(path)
 		default:
 			err = nil
 		}
@@ -73,6 +70,15 @@ func (r *run) prepare(ctx context.Context) (all sources, size int64, err error) 
 		size = 0
 	}
 	return all, size, nil
+}
+
+func (r *run) checkHeader(path string) error {
+	s, err := r.open(path, func(string) {})
+	if err != nil {
+		return err
+	}
+	_, err = s.file.Seek(0, io.SeekStart) // On some systems, all who open /dev/stdin share one offset.
+	return errors.Join(err, s.file.Close())
 }
 
 func (r *run) printsTo(input fs.FileInfo) bool {
@@ -114,8 +120,8 @@ func (r *run) open(path string, notify func(string)) (_ *source, err error) {
 	}
 	options := table.Options{
 		Selection: table.Selection{Keep: r.Keep, Like: r.like}, NoHeader: r.NoHeader, Decimal: r.Decimal,
-		JSON:   slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))),
-		Notify: func(message string) { notify(s.name + ": " + message) },
+		JSON:  slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))),
+		Check: r.checkWidths, Notify: func(message string) { notify(s.name + ": " + message) },
 	}
 	for _, f := range r.feeds {
 		options.Inputs = append(options.Inputs, table.Input{Name: f.Name, Columns: r.Columns[f.Name]})
@@ -124,35 +130,38 @@ func (r *run) open(path string, notify func(string)) (_ *source, err error) {
 		options.Width = r.feeds[0].width
 	}
 	if s.reader, err = table.Open(text, options); err == nil {
-		err = r.bind(s)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
+		r.bind(s)
+	} else if !errors.Is(err, io.EOF) {
 		_ = s.file.Close()
 		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
 	return s, nil
 }
 
-// bind checks that a table's columns can feed the model. The first table's become the pattern for the others.
-func (r *run) bind(s *source) error {
-	format := s.reader.Format
-	for _, column := range format.Keep {
-		s.keepKeys = append(s.keepKeys, key(format.Label(column)))
-	}
+// checkWidths refuses columns that no row could fill the inputs from.
+func (r *run) checkWidths(format *table.Format) error {
 	for i, f := range r.feeds {
-		columns := format.Inputs[i]
-		count := len(columns)
+		count := len(format.Inputs[i])
 		mayHoldLists := count == 1 || format.IsJSON() && count < f.width
 		if f.width > 0 && count != f.width && count != f.width*f.fixed() && !mayHoldLists {
 			return fmt.Errorf("input %q is %v and takes %d values for each row, but gets %s: choose them with --input %s=FIRST:LAST, and others with --keep",
-				f.Name, f.Shape, f.width, format.Describe(columns), f.Name)
+				f.Name, f.Shape, f.width, format.Describe(format.Inputs[i]), f.Name)
 		}
-		if r.like == nil && r.Columns[f.Name] == nil {
-			r.notifyf("input %q takes %s", f.Name, format.Describe(columns))
-		}
-	}
-	if r.like == nil {
-		r.like = &format.Columns
 	}
 	return nil
+}
+
+// bind also makes the first table's columns the pattern for the others.
+func (r *run) bind(s *source) {
+	columns := s.reader.Format.Columns
+	for _, column := range columns.Keep {
+		s.keepKeys = append(s.keepKeys, key(columns.Label(column)))
+	}
+	if r.like != nil {
+		return
+	}
+	r.like = &columns
+	if name := r.feeds[0].Name; len(r.feeds) == 1 && r.Columns[name] == nil {
+		r.notifyf("input %q takes %s", name, columns.Describe(columns.Inputs[0]))
+	}
 }

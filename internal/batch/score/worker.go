@@ -23,6 +23,7 @@ type worker struct {
 	values [][]byte
 	bounds [][]int
 	groups []*group
+	spare  []int // for the items of the first group, which is often the only one
 	byKey  map[string]*group
 	shapes []tensor.Shape // of the row that is being read
 	key    []byte
@@ -42,15 +43,15 @@ type worker struct {
 // span is a part of a worker's text.
 type span struct{ start, end int }
 
-// item is a row on its way to a record.
+// item is a row on its way to a record. It does not point to the row, as a spare one would keep old text alive.
 type item struct {
-	row           table.Row
+	line, size    int
 	number        int64
 	keep, outputs span
 	err           error
 }
 
-func (it *item) message() string { return fmt.Sprintf("line %d: %v", it.row.Line, it.err) }
+func (it *item) message() string { return fmt.Sprintf("line %d: %v", it.line, it.err) }
 
 // group is the items that can share a batch without padding.
 type group struct {
@@ -103,6 +104,9 @@ func (r *run) score(ctx context.Context, b block) (*worker, error) {
 }
 
 func (w *worker) start(b block) {
+	if len(w.groups) > 0 {
+		w.spare = w.groups[0].items
+	}
 	w.block, w.items, w.groups, w.text, w.failed, w.retry = b, w.items[:0], w.groups[:0], w.text[:0], 0, false
 	w.parser = table.NewParser(&w.format)
 	clear(w.byKey)
@@ -112,7 +116,7 @@ func (w *worker) start(b block) {
 }
 
 func (w *worker) add(row table.Row, number int64) {
-	it := item{row: row, number: number}
+	it := item{line: row.Line, size: len(row.Text), number: number}
 	cells, err := w.parser.Cells(row)
 	if it.keep, it.err = w.encodeKept(cells); err != nil {
 		it.err = err
@@ -186,6 +190,9 @@ func (w *worker) groupOfRow(whole bool) *group {
 	g := w.byKey[string(w.key)]
 	if g == nil {
 		g = &group{key: string(w.key), whole: whole}
+		if len(w.groups) == 0 {
+			g.items = w.spare[:0]
+		}
 		for _, shape := range w.shapes {
 			g.shapes = append(g.shapes, slices.Clone(shape))
 		}

@@ -33,9 +33,11 @@ var (
 	jsonRow      = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[-\d[].*\]\s*$)`)
 )
 
+// anyLine has a row on each line, whatever its quotes.
+var anyLine = Format{json: true}
+
 func (r *Reader) readHeader() error {
-	anyLine := &Format{json: true}
-	first, ok := r.peekFilled(anyLine)
+	first, ok := r.peekFilled(&anyLine)
 	switch {
 	case !ok:
 		return io.EOF
@@ -75,24 +77,27 @@ type candidate struct {
 // findHeader takes the first line in which the selection finds its columns. If there is none above
 // the numbers, the error is that of the line with the most cells.
 func (r *Reader) findHeader(delimiters []byte) error {
-	failure, widest := io.EOF, 0
+	failure, widest, lone := io.EOF, 0, 0
 	for titles := 0; titles <= mostTitles; {
-		line, ok := r.peekFilled(&Format{json: true})
+		line, ok := r.peekFilled(&anyLine)
 		if !ok {
 			break
 		}
-		candidates := r.candidates(delimiters)
-		for _, c := range candidates {
+		for _, c := range r.candidates(delimiters) {
+			cells := c.Names
 			err := r.try(&c)
 			if err == nil {
 				r.accept(c, titles)
 				return nil
 			}
-			if len(c.Names) > widest {
-				failure, widest = fmt.Errorf("line %d: %w", line.Line, err), len(c.Names)
+			if len(cells) > widest {
+				failure, widest = fmt.Errorf("line %d: %w", line.Line, err), len(cells)
 			}
-			if !r.options.NoHeader && mostlyNumbers(c.Names) || r.options.NoHeader && hasNumber(c.Names) {
-				return failure
+			if mostlyNumbers(cells) {
+				// One number on a line of its own may be the date of a title.
+				if lone++; lone > 1 || len(cells) > 1 {
+					return failure
+				}
 			}
 		}
 		r.pass(line)
@@ -100,7 +105,7 @@ func (r *Reader) findHeader(delimiters []byte) error {
 			titles++
 		}
 		if widest == 0 && titles > 0 {
-			failure = fmt.Errorf("line %d: %w", line.Line, cmp.Or(line.fault, errNoHeader))
+			failure = fmt.Errorf("line %d: %w", line.Line, errNoHeader)
 		}
 	}
 	return failure
@@ -148,25 +153,32 @@ func (r *Reader) try(c *candidate) error {
 			names[i] = strconv.Itoa(i + 1)
 		}
 	}
-	columns, err := r.options.find(names, false)
+	err := r.choose(&c.Format, names)
 	switch {
 	case r.options.NoHeader:
-	case (err != nil || columns.guessed) && isData(cells, columns):
-		return errors.New("want a header, but these are numbers: name the columns with --input, or if there is no header, add --no-header")
+	case c.guessed && isData(cells, c.Columns):
+		return errors.New("want a header, but these are numbers: add --no-header, or if they are names, give them with --input")
 	case err != nil && !utf8.Valid(c.row.Text):
 		return fmt.Errorf("%w; the header is not UTF-8, so save the file as that", err)
-	case err == nil && columns.guessed && !r.fitsNextRow(c, columns):
+	case err == nil && c.guessed && !r.fitsNextRow(c):
 		return errors.New("no row of numbers follows this line, so it is not taken for the header: name the columns with --input")
 	}
-	if err == nil {
-		c.Columns = columns
+	return err
+}
+
+// choose sets a format's columns, even if they do not pass the check.
+func (r *Reader) choose(f *Format, names []string) (err error) {
+	if f.Columns, err = r.options.find(names, f.json); err != nil {
+		f.guessed = true
+	} else if r.options.Check != nil {
+		err = r.options.Check(f)
 	}
 	return err
 }
 
 // fitsNextRow tells a header from a title where no name shows which it is.
-func (r *Reader) fitsNextRow(c *candidate, columns Columns) bool {
-	if used := columns.Inputs[0]; len(used) > 1 && len(used) == r.options.Width {
+func (r *Reader) fitsNextRow(c *candidate) bool {
+	if used := c.Inputs[0]; len(used) > 1 && len(used) == r.options.Width {
 		return true
 	}
 	// The row is looked for in the text that is buffered, since the scanner must stay before this one.
@@ -181,7 +193,7 @@ func (r *Reader) fitsNextRow(c *candidate, columns Columns) bool {
 			if ahead.pass(row); !c.isBlank(row) {
 				cells := c.split(nil, row.Text)
 				return len(withoutPadding(cells)) <= len(c.Names) && len(cells) >= len(c.Names) &&
-					slices.ContainsFunc(columns.Inputs[0], func(i int) bool { return numbers.Match(cells[i]) }) &&
+					slices.ContainsFunc(c.Inputs[0], func(i int) bool { return numbers.Match(cells[i]) }) &&
 					!isCounting(strings.Split(string(row.Text), ","))
 			}
 		}
@@ -243,7 +255,7 @@ func (r *Reader) readKeys() error {
 		var keys []string
 		err := members(row.Text, func(key, _ []byte) { keys = append(keys, string(key)) })
 		if err = cmp.Or(row.fault, err); err == nil {
-			r.Format.Columns, err = r.options.find(keys, true)
+			err = r.choose(&r.Format, keys)
 		}
 		if err != nil {
 			failure = cmp.Or(failure, fmt.Errorf("line %d: %w", row.Line, err))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 )
 
 // mostRows bounds what one call of [Reader.Next] returns.
@@ -19,6 +20,8 @@ type Options struct {
 	JSON bool
 	// Decimal is the decimal mark, '.' or ',', or 0 to go by the numbers.
 	Decimal byte
+	// Check, if not nil, says why the columns of a line will not do, so that it is not the header.
+	Check func(*Format) error
 	// Notify is told what the reader assumes or leaves out.
 	Notify func(message string)
 }
@@ -48,7 +51,7 @@ type Reader struct {
 	scanner
 	options Options
 	ahead   []Row
-	started bool
+	last    Row
 	// spanning rows have several lines. The one with the most has longest, from the line longestAt.
 	spanning, longest, longestAt int
 }
@@ -89,20 +92,31 @@ func (r *Reader) Next() ([]Row, error) {
 		if lines > r.longest {
 			r.longest, r.longestAt = lines, row.Line
 		}
-		if !r.started {
-			r.started = true
+		if r.last.Line == 0 {
 			r.Format.learnPadding(row)
 		}
+		r.last = row
 	}
 	if len(rows) > 0 {
 		r.Format.learnDecimal(rows)
 		return rows, nil
 	}
+	r.tellDoubts()
+	return nil, r.err
+}
+
+// totals matches the start of the row that a spreadsheet adds below a table.
+var totals = regexp.MustCompile(`(?i)^[\s",;|]*((grand |sub)?totals?|sum|summe|gesamt|合计|总计):?"?[\t,;|]`)
+
+// tellDoubts names the rows that are well formed, and yet may not be what was meant.
+func (r *Reader) tellDoubts() {
+	if totals.Match(r.last.Text) {
+		r.notifyf("line %d looks like a row of totals, and is read as any other", r.last.Line)
+	}
 	if r.spanning > 0 {
 		r.notifyf("quoted cells hold line breaks in %d of the rows: the longest is lines %d to %d",
 			r.spanning, r.longestAt, r.longestAt+r.longest-1)
 	}
-	return nil, r.err
 }
 
 func (r *Reader) notifyf(format string, args ...any) {
