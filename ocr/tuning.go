@@ -48,7 +48,17 @@ func (det *detector) tuned(t *access.Tuning) (*detector, error) {
 	if det.sizing.minShort > 0 {
 		kind, limit = "min", det.sizing.minShort
 	}
-	kind, limit = settle(&t.LimitType, kind), settle(&t.Limit, limit)
+	// Half a rule is completed as PaddleOCR would, unless the reader was given a rule of that type.
+	const usualMinSide = 64
+	if t.Limit != nil && det.sizing.adapts {
+		kind = "min"
+	}
+	if own := kind; settle(&t.LimitType, own) != own {
+		if kind, limit = *t.LimitType, usualSide; kind == "min" {
+			limit = usualMinSide
+		}
+	}
+	limit = settle(&t.Limit, limit)
 	switch {
 	case !resized:
 	case det.sizing.fixed.Y > 0:
@@ -57,8 +67,10 @@ func (det *detector) tuned(t *access.Tuning) (*detector, error) {
 		tuned.sizing = sizing{maxLong: limit}
 	case kind == "min" && 1 <= limit && limit <= ceilingSide:
 		tuned.sizing = sizing{minShort: limit, maxLong: ceilingSide}
+	case kind == "resize_long" && stride <= limit && limit <= ceilingSide:
+		tuned.sizing = sizing{minLong: limit, maxLong: limit}
 	default:
-		return nil, badSetting("the limit on a side must be of the type min, from 1 to %d pixels, or max, from %d, not %.20q and %d",
+		return nil, badSetting("the limit on a side must be min, from 1 to %d pixels, or max or resize_long, from %d, not %.20q and %d",
 			ceilingSide, stride, kind, limit)
 	}
 	return &tuned, cmp.Or(checkRange("threshold", s.Threshold, 1), checkRange("box threshold", s.BoxThreshold, 1),

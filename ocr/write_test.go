@@ -64,3 +64,14 @@ func TestWriteHOCR(t *testing.T) {
 	}, got)
 	assert.Equal(t, 1, strings.Count(file.String(), "</span> <span"))
 }
+
+func TestWriteRecords(t *testing.T) {
+	var text strings.Builder
+	box := [4]image.Point{{1, 2}, {3, 2}, {3, 4}, {1, 4}}
+	require.NoError(t, WriteRecords(&text, "a.tiff", []Layout{
+		{Width: 5, Height: 6, Angle: 90, Lines: []LayoutLine{{Text: "a<b", Score: 0.5, Box: box}}}, {Width: 7, Height: 8},
+	}))
+	assert.Equal(t, `{"file":"a.tiff","page":0,"width":5,"height":6,"more":true,"angle":90,"lines":[{"text":"a<b","score":0.5,"box":[[1,2],[3,2],[3,4],[1,4]]}]}
+{"file":"a.tiff","page":1,"width":7,"height":8,"lines":[]}
+`, text.String())
+}

@@ -6,9 +6,9 @@ import (
 	"github.com/tholepin/thole/internal/base/limit"
 )
 
-// smallHolding is the most that a request may hold and still use the last quarter of the budget. So large uploads
-// that have stalled cannot keep small requests out.
-const smallHolding = 1 << 20
+// The last eighth of the budget is for requests that hold up to smallHolding, and the one before it for those up
+// to mediumHolding. So large uploads that have stalled cannot keep smaller requests out.
+const smallHolding, mediumHolding = 1 << 20, 16 << 20
 
 // budget counts the bytes that requests hold. Nobody waits for it, as those who wait would hold a part already.
 type budget struct {
@@ -18,8 +18,11 @@ type budget struct {
 
 // ceiling returns how far a request that holds so much may fill the budget.
 func (b *budget) ceiling(held int64) int64 {
-	if held > smallHolding {
+	switch {
+	case held > mediumHolding:
 		return b.size - b.size/4
+	case held > smallHolding:
+		return b.size - b.size/8
 	}
 	return b.size
 }

@@ -57,6 +57,8 @@ type file struct {
 	// fault is that of the page after the sheets.
 	fault error
 	pages int
+	// usual is the size of place that a PDF's next page is expected to need.
+	usual atomic.Int64
 }
 
 // readPages does work on each page of a file, and returns the results up to the first failure. A page starts as
@@ -70,8 +72,9 @@ func readPages[T any](x *exchange, data []byte, work func(*raster.RGB) (T, error
 	var running sync.WaitGroup
 	var failed atomic.Bool
 	for index := range f.pages {
+		size := f.pageSize(index)
 		if index > 0 {
-			if leave, faults[index] = x.pages.lanes.Enter(x.ctx, x.pageSize(f, index), true); faults[index] != nil {
+			if leave, faults[index] = x.pages.lanes.Enter(x.ctx, size, true); faults[index] != nil {
 				break
 			}
 		}
@@ -87,7 +90,7 @@ func readPages[T any](x *exchange, data []byte, work func(*raster.RGB) (T, error
 			}()
 			defer compute.RecoverInto(&faults[index])
 			var picture *raster.RGB
-			if picture, faults[index] = x.picture(f, index, &held); faults[index] == nil {
+			if picture, faults[index] = x.picture(f, index, size, &held); faults[index] == nil {
 				results[index], faults[index] = work(picture)
 			}
 		})
@@ -113,10 +116,11 @@ func (x *exchange) open(data []byte) (f *file, leave func(), err error) {
 		if err := x.compute(func() error { return x.listSheets(f, data) }); err != nil {
 			return nil, nil, err
 		}
-		leave, err = x.enter(x.pages.lanes, x.pageSize(f, 0))
+		leave, err = x.enter(x.pages.lanes, f.pageSize(0))
 		return f, leave, err
 	}
-	if leave, err = x.enter(x.pages.lanes, x.pages.lanes.Share()); err != nil {
+	f.usual.Store(x.pages.lanes.Share())
+	if leave, err = x.enter(x.pages.lanes, f.pageSize(0)); err != nil {
 		return nil, nil, err
 	}
 	if err = x.openPDF(f, data); err != nil {
@@ -171,23 +175,23 @@ func (x *exchange) checkPages(pages int) error {
 }
 
 // pageSize takes a PDF's page to be large, since its size shows only as it is drawn.
-func (x *exchange) pageSize(f *file, index int) int64 {
+func (f *file) pageSize(index int) int64 {
 	if f.pdf != nil {
-		return x.pages.lanes.Share()
+		return f.usual.Load()
 	}
 	size := f.sheets[index].Size()
 	return int64(size.X) * int64(size.Y) * pixelBytes
 }
 
-// picture reads a page. If that turns out to need more than one place, it trades the one that is held for enough.
-func (x *exchange) picture(f *file, index int, leave *func()) (*raster.RGB, error) {
+// picture reads a page. If that turns out to be larger than the place that is held, it trades the place for another.
+func (x *exchange) picture(f *file, index int, size int64, leave *func()) (*raster.RGB, error) {
 	if f.pdf == nil {
 		sheet := f.sheets[index]
 		f.sheets[index] = decode.Sheet{} // A JPEG's decoder keeps its planes.
 		return sheet.Decode(x.ctx)
 	}
 	most := x.pages.pdf.MaxPixels
-	picture, err := f.pdf.Page(x.ctx, index, int(min(x.pages.lanes.Share()/pixelBytes, int64(most))))
+	picture, err := f.pdf.Page(x.ctx, index, int(min(size/pixelBytes, int64(most))))
 	large, ok := errors.AsType[*pdfium.SizeError](err)
 	if !ok {
 		return picture, err
@@ -197,7 +201,9 @@ func (x *exchange) picture(f *file, index int, leave *func()) (*raster.RGB, erro
 	}
 	(*leave)()
 	*leave = func() {}
-	more, err := x.pages.lanes.Enter(x.ctx, int64(large.Pixels())*pixelBytes, true)
+	size = int64(large.Pixels()) * pixelBytes
+	f.usual.Store(size)
+	more, err := x.pages.lanes.Enter(x.ctx, size, true)
 	if err != nil {
 		return nil, err
 	}
