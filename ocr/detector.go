@@ -22,6 +22,8 @@ type detector struct {
 	sizing    sizing
 	settings  textbox.Settings
 	mostBoxes int
+	// sized says that the sizing is the Config's, and not the model's or the default.
+	sized bool
 }
 
 func newDetector(ctx context.Context, n *network, config *Config) (*detector, error) {
@@ -36,7 +38,7 @@ func newDetector(ctx context.Context, n *network, config *Config) (*detector, er
 		BoxThreshold: setting(config.BoxThreshold, db.BoxThresh, defaults.BoxThresh),
 		UnclipRatio:  setting(config.UnclipRatio, db.UnclipRatio, defaults.UnclipRatio),
 		Dilate:       config.Dilate || db.Dilate,
-	}, mostBoxes}
+	}, mostBoxes, config.MinSide > 0 || config.MaxSide > 0}
 	trial := image.Pt(stride, stride)
 	if det.sizing.fixed.X > 0 {
 		trial = det.sizing.of(trial)

@@ -50,7 +50,7 @@ func (det *detector) tuned(t *access.Tuning) (*detector, error) {
 	}
 	// Half a rule is completed as PaddleOCR would, unless the reader was given a rule of that type.
 	const usualMinSide = 64
-	if t.Limit != nil && det.sizing.adapts {
+	if t.Limit != nil && !det.sized {
 		kind = "min"
 	}
 	if own := kind; settle(&t.LimitType, own) != own {
