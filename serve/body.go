@@ -144,7 +144,7 @@ func (x *exchange) collect(r io.Reader, length int64, what string, poll func() e
 	if int64(len(data)) > x.limits.Body {
 		return nil, tooLarge("%s is over the limit of %s", what, limit.Bytes(x.limits.Body))
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return data, err

@@ -50,6 +50,9 @@ func (h *Handler) exchange(r *route, w http.ResponseWriter, request *http.Reques
 	if err != nil {
 		x.fail(err)
 	}
+	if !r.probe {
+		h.metrics.observe(x, time.Since(started))
+	}
 	// The client may be slow to read, and only the answer is still in use.
 	x.refund(max(x.held.Load()-lengthOf(x.answer), 0))
 	delivered := x.send()
@@ -73,9 +76,8 @@ func (x *exchange) handle() (err error) {
 	return x.route.handle(x)
 }
 
-// report counts and logs a request. The text of an error may quote the request, so only its kind is logged.
+// report logs a request. The text of an error may quote the request, so only its kind is logged.
 func (x *exchange) report(elapsed time.Duration, err error, delivered bool) {
-	x.metrics.observe(x, elapsed)
 	level, attrs := slog.LevelInfo, make([]slog.Attr, 0, 10)
 	attrs = append(attrs, slog.String("route", x.route.name), slog.Int("status", x.status),
 		slog.Float64("seconds", elapsed.Seconds()), slog.Float64("waited_seconds", x.waited.Seconds()),

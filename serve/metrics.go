@@ -29,9 +29,9 @@ func newMetrics(h *Handler) *metrics {
 		buckets := []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 25, 60}
 		return with.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"route", "model"})
 	}
-	m.requests = with.NewCounterVec(prometheus.CounterOpts{Name: "thole_requests_total", Help: "Requests that have ended."},
+	m.requests = with.NewCounterVec(prometheus.CounterOpts{Name: "thole_requests_total", Help: "Requests that have had an answer, or whose client left."},
 		[]string{"route", "model", "code"})
-	m.durations = histogram("thole_request_duration_seconds", "Time from a request's headers to the end of its answer.")
+	m.durations = histogram("thole_request_duration_seconds", "Time from a request's headers until its answer is ready.")
 	m.waits = histogram("thole_queue_wait_seconds", "Time that a request waited for its first place.")
 	m.pages = with.NewCounter(prometheus.CounterOpts{Name: "thole_pages_total", Help: "Pages that OCR has read."})
 	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "thole_request_memory_bytes", Help: "Memory held by bodies, tensors and answers."},
@@ -53,6 +53,7 @@ func newMetrics(h *Handler) *metrics {
 	return m
 }
 
+// observe comes before the answer is sent, so that a client which has its answer finds it counted.
 func (m *metrics) observe(x *exchange, elapsed time.Duration) {
 	m.requests.WithLabelValues(x.route.name, x.model, strconv.Itoa(x.status)).Inc()
 	m.durations.WithLabelValues(x.route.name, x.model).Observe(elapsed.Seconds())
