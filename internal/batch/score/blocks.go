@@ -128,17 +128,17 @@ func (c *cutter) cut(s *source, rows []table.Row, first int64) error {
 // or a megabyte: so this bounds the memory, and the work that a kill loses. The first blocks have one row.
 type pace struct{ bytes atomic.Int64 }
 
-// learn takes the text of the rows that were scored, and the records and the time of their block.
-func (p *pace) learn(text, records int, took time.Duration) {
+// learn takes the bytes in a block's rows, in those that were scored and in its records, and its time.
+func (p *pace) learn(text, scored, records int, took time.Duration) {
 	const (
 		wantTime    = 200 * time.Millisecond
 		wantRecords = 1 << 20
 		mostGrowth  = 4
 		mostText    = 1 << 20
+		// Rows that fail say little of what the next will cost, so they earn only a small block.
+		mostUnscored = 16 << 10
 	)
-	if text == 0 {
-		return
-	}
-	fitting := float64(text) * min(float64(wantTime)/float64(max(took, 1)), wantRecords/float64(records))
+	scale := min(float64(wantTime)/float64(max(took, 1)), wantRecords/float64(records))
+	fitting := max(scale*float64(scored), min(scale*float64(text), mostUnscored))
 	p.bytes.Store(int64(min(fitting, mostGrowth*float64(max(int64(text), p.bytes.Load())), mostText)))
 }

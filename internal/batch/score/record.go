@@ -15,11 +15,12 @@ import (
 
 func (w *worker) textOf(s span) []byte { return w.text[s.start:s.end] }
 
-// assemble writes the records, and returns the bytes in the rows that were scored.
-func (w *worker) assemble() (scored int) {
+// assemble writes the records, and returns the bytes in all the rows and in those that were scored.
+func (w *worker) assemble() (text, scored int) {
 	records := w.records[:0]
 	for i := range w.items {
 		it := &w.items[i]
+		text += it.size + 1
 		records = strconv.AppendInt(append(records, w.source.opening...), it.number, 10)
 		records = append(append(records, `,"keep":{`...), w.textOf(it.keep)...)
 		if it.err != nil {
@@ -31,7 +32,7 @@ func (w *worker) assemble() (scored int) {
 		records = append(append(append(records, `},"outputs":{`...), w.textOf(it.outputs)...), "}}\n"...)
 	}
 	w.records = records
-	return scored
+	return text, scored
 }
 
 // encodeKept leaves out a cell that the row lacks, or that JSON cannot hold as it is.

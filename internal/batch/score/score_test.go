@@ -182,6 +182,18 @@ func TestARefusedRowCostsOneRecord(t *testing.T) {
 	}
 }
 
+func TestAFirstRowThatLacksAKeyCostsOneRecord(t *testing.T) {
+	for _, first := range []string{`{"a":0,"c":0}`, `{"a":0,"b":0}`, `{"a":0,`} {
+		for _, columns := range [][]string{nil, {"a:c"}, {"a,b,c"}} {
+			tr := newTrial(&model{shape: tensor.Shape{-1, 3}}, first+"\n"+`{"a":1,"b":2,"c":3}`+"\n")
+			tr.Columns = map[string][]string{"x": columns}
+			failed, rest, _ := strings.Cut(tr.records(t), "\n")
+			assert.Contains(t, failed, `"error":"line 1: `)
+			assert.Equal(t, record(1, "[1,2,3]")+"\n", rest, "%s %s", first, columns)
+		}
+	}
+}
+
 func TestSlowRowsAreAnsweredAtOnce(t *testing.T) {
 	stdin, rows := io.Pipe()
 	records, stdout := io.Pipe()

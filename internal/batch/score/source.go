@@ -142,7 +142,7 @@ func (r *run) open(path string, notify func(string)) (_ *source, err error) {
 func (r *run) checkWidths(format *table.Format) error {
 	for i, f := range r.feeds {
 		count := len(format.Inputs[i])
-		mayHoldLists := count == 1 || format.IsJSON() && count < f.width
+		mayHoldLists := count == 1 || format.Lists && count < f.width
 		if f.width > 0 && count != f.width && count != f.width*f.fixed() && !mayHoldLists {
 			return fmt.Errorf("input %q is %v and takes %d values for each row, but gets %s: choose them with --input %s=FIRST:LAST, and others with --keep",
 				f.Name, f.Shape, f.width, format.Describe(format.Inputs[i]), f.Name)

@@ -98,8 +98,8 @@ func (r *run) score(ctx context.Context, b block) (*worker, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	scored := w.assemble()
-	r.pace.learn(scored, len(w.records), time.Since(started))
+	text, scored := w.assemble()
+	r.pace.learn(text, scored, len(w.records), time.Since(started))
 	return w, nil
 }
 

@@ -269,7 +269,7 @@ func (f *finder) named(name string) (int, error) {
 		return columns[0], nil
 	case len(columns) > 1:
 		return 0, fmt.Errorf("%q names both column #%d and column #%d: rename one, or give its position", name, columns[0]+1, columns[1]+1)
-	case f.open:
+	case f.open && !slices.ContainsFunc(strings.Split(name, ":"), f.has):
 		return f.add(name), nil
 	case strings.ContainsAny(name, ":-") || strings.Contains(name, ".."):
 		return 0, fmt.Errorf("%q is no column, nor a range FIRST:LAST of two; there are %s", name, listed(f.Names))

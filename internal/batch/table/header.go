@@ -241,7 +241,7 @@ func isCounting(cells []string) bool {
 	return len(cells) > 2
 }
 
-// readKeys takes the columns from the first row that can be read. Those before it stay rows.
+// readKeys takes the columns from the first row that has them. Those before it stay rows.
 func (r *Reader) readKeys() error {
 	r.Format.json = true
 	var failure error
@@ -253,7 +253,10 @@ func (r *Reader) readKeys() error {
 		r.pass(row)
 		r.ahead = append(r.ahead, row)
 		var keys []string
-		err := members(row.Text, func(key, _ []byte) { keys = append(keys, string(key)) })
+		r.Format.Lists = false
+		err := members(row.Text, func(key, value []byte) {
+			keys, r.Format.Lists = append(keys, string(key)), r.Format.Lists || value[0] == '['
+		})
 		if err = cmp.Or(row.fault, err); err == nil {
 			err = r.choose(&r.Format, keys)
 		}

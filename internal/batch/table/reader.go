@@ -29,6 +29,8 @@ type Options struct {
 // Format is how a table's rows are read.
 type Format struct {
 	Columns
+	// Lists is set for JSON if the row that gave the columns has an array.
+	Lists bool
 
 	json bool
 	// delimiter is noDelimiter if there is one column.
