@@ -56,6 +56,8 @@ func TestScoreGivesPaddlesAnswer(t *testing.T) {
 		cells := strings.SplitN(strings.ToUpper(line), ",", 12)
 		return strings.NewReplacer(",", ";", ".", ",").Replace(cells[11] + "," + strings.Join(cells[:11], ","))
 	})
+	upper := invokeIn(t.Context(), "score", digitsModel, editedTable(t, strings.ToUpper), "--keep", "id")
+	assert.Equal(t, invokeIn(t.Context(), "score", digitsModel, digitsTable, "--keep", "id").stdout, upper.stdout)
 	for _, columns := range [][]string{nil, {"--input", "x=p0:p62", "-i", "x=#65", "--batch", "3"}} {
 		got := invokeIn(t.Context(), append([]string{"score", digitsModel, digitsTable, reordered, "--keep", "id"}, columns...)...)
 		require.Zero(t, got.status, got.stderr)
@@ -66,7 +68,7 @@ func TestScoreGivesPaddlesAnswer(t *testing.T) {
 			for digit, row := range rows[10*i:][:10] {
 				assert.Equal(t, file, row.File)
 				assert.Equal(t, digit, row.Row)
-				assert.Equal(t, fmt.Sprintf("%03d", digit), row.Keep["id"]+row.Keep["ID"])
+				assert.Equal(t, fmt.Sprintf("%03d", digit), row.Keep["id"])
 				values = append(values, row.Outputs["fetch_name_0"]...)
 			}
 			scores, err := tensor.New(values, 10, 10)

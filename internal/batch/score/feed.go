@@ -48,7 +48,7 @@ func newFeed(info thole.TensorInfo) (feed, error) {
 	return f, nil
 }
 
-func (f *feed) isSequence() bool { return f.LoDLevels > 0 }
+func (f *feed) isSequence() bool { return f.LoDLevels > 0 && (f.Shape == nil || len(f.Shape) > 0) }
 
 // fixed is the declared size of axis 0, or 0.
 func (f *feed) fixed() int {

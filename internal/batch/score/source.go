@@ -154,8 +154,8 @@ func (r *run) checkWidths(format *table.Format) error {
 // bind also makes the first table's columns the pattern for the others.
 func (r *run) bind(s *source) {
 	columns := s.reader.Format.Columns
-	for _, column := range columns.Keep {
-		s.keepKeys = append(s.keepKeys, key(columns.Label(column)))
+	for _, name := range columns.KeepAs {
+		s.keepKeys = append(s.keepKeys, key(name))
 	}
 	if r.like != nil {
 		return

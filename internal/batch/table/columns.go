@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,22 +32,24 @@ type Columns struct {
 	// These index Names.
 	Inputs [][]int
 	Keep   []int
+	// KeepAs names the kept columns as the selection spells them, so that no header's letter case changes a record.
+	KeepAs []string
 
 	// guessed is set unless a name was found, which shows that the line is a header.
 	guessed bool
 }
 
-// NamesOf returns the names of some columns.
-func (c *Columns) NamesOf(columns []int) []string {
+// namesOf returns the names of some columns.
+func (c *Columns) namesOf(columns []int) []string {
 	names := make([]string, len(columns))
 	for i, column := range columns {
-		names[i] = c.Label(column)
+		names[i] = c.label(column)
 	}
 	return names
 }
 
-// Label is a column's name, or its position if it has none.
-func (c *Columns) Label(column int) string {
+// label is a column's name, or its position if it has none.
+func (c *Columns) label(column int) string {
 	if c.Names[column] == "" {
 		return "#" + strconv.Itoa(column+1)
 	}
@@ -56,9 +59,9 @@ func (c *Columns) Label(column int) string {
 // Describe names some columns in a message.
 func (c *Columns) Describe(columns []int) string {
 	if len(columns) == 1 {
-		return fmt.Sprintf("column %.60q", c.Label(columns[0]))
+		return fmt.Sprintf("column %.60q", c.label(columns[0]))
 	}
-	return fmt.Sprintf("the %d columns %s", len(columns), listed(c.NamesOf(columns)))
+	return fmt.Sprintf("the %d columns %s", len(columns), listed(c.namesOf(columns)))
 }
 
 func listed(names []string) string {
@@ -77,6 +80,8 @@ func listed(names []string) string {
 type finder struct {
 	Columns
 	exact, loose map[string][]int
+	// asked is how columns that were found by name were spelled.
+	asked map[int]string
 	// open adds a name that is missing, as other rows of JSON may have it.
 	open bool
 }
@@ -84,7 +89,7 @@ type finder struct {
 func loosely(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
 
 func newFinder(names []string) *finder {
-	f := &finder{exact: map[string][]int{}, loose: map[string][]int{}}
+	f := &finder{exact: map[string][]int{}, loose: map[string][]int{}, asked: map[int]string{}}
 	for _, name := range names {
 		f.add(name)
 	}
@@ -136,7 +141,7 @@ func (f *finder) findLike(s Selection) error {
 		}
 		f.Inputs = append(f.Inputs, columns)
 	}
-	f.Inputs, f.Keep = f.Inputs[:len(s.Like.Inputs)], f.Inputs[len(s.Like.Inputs)]
+	f.Inputs, f.Keep, f.KeepAs = f.Inputs[:len(s.Like.Inputs)], f.Inputs[len(s.Like.Inputs)], s.Like.KeepAs
 	return nil
 }
 
@@ -147,13 +152,14 @@ func (f *finder) findSelected(s Selection) error {
 	}
 	isKept, byLabel := map[int]bool{}, map[string]bool{}
 	for _, column := range kept {
+		label := cmp.Or(f.asked[column], f.label(column))
 		if isKept[column] {
 			continue
-		} else if byLabel[f.Label(column)] {
-			return fmt.Errorf("two of the kept columns are named %q, and a record can hold only one", f.Label(column))
+		} else if byLabel[label] {
+			return fmt.Errorf("two of the kept columns are named %q, and a record can hold only one", label)
 		}
-		isKept[column], byLabel[f.Label(column)] = true, true
-		f.Keep = append(f.Keep, column)
+		isKept[column], byLabel[label] = true, true
+		f.Keep, f.KeepAs = append(f.Keep, column), append(f.KeepAs, label)
 	}
 	for _, input := range s.Inputs {
 		columns, err := f.lists(input.Columns)
@@ -265,7 +271,7 @@ func (f *finder) item(text string) ([]int, error) {
 func (f *finder) named(name string) (int, error) {
 	switch columns := f.matches(name); {
 	case len(columns) == 1:
-		f.guessed = false
+		f.guessed, f.asked[columns[0]] = false, strings.TrimSpace(name)
 		return columns[0], nil
 	case len(columns) > 1:
 		return 0, fmt.Errorf("%q names both column #%d and column #%d: rename one, or give its position", name, columns[0]+1, columns[1]+1)

@@ -176,29 +176,41 @@ func (r *Reader) choose(f *Format, names []string) (err error) {
 	return err
 }
 
-// fitsNextRow tells a header from a title where no name shows which it is.
+// fitsNextRow tells a header from a title where no name shows which it is. A line with as many cells
+// as the model wants may be followed by a bad row, but not by one that looks like a header itself.
 func (r *Reader) fitsNextRow(c *candidate) bool {
-	if used := c.Inputs[0]; len(used) > 1 && len(used) == r.options.Width {
-		return true
+	row, ok := r.rowAfter(c)
+	expected := len(c.Inputs[0]) > 1 && len(c.Inputs[0]) == r.options.Width
+	if !ok {
+		return expected || r.lines == 0
 	}
-	// The row is looked for in the text that is buffered, since the scanner must stay before this one.
+	cells := c.split(nil, row.Text)
+	if len(cells) < len(c.Names) || len(withoutPadding(cells)) > len(c.Names) {
+		return expected
+	}
+	var used []string
+	for _, column := range c.Inputs[0] {
+		used = append(used, string(cells[column]))
+	}
+	if hasNumber(used) {
+		return expected || !isCounting(strings.Split(used[0], ",")) // A title of one cell may lie above 0,1,2.
+	}
+	slices.Sort(used)
+	return expected && (used[0] == "" || len(slices.Compact(used)) < len(c.Inputs[0]))
+}
+
+// rowAfter works on a copy of the scanner, which must stay before the candidate.
+func (r *Reader) rowAfter(c *candidate) (Row, bool) {
 	for {
 		ahead := r.scanner
-		ahead.pass(c.row)
-		for {
-			row, ok := ahead.peek(&c.Format, false)
-			if !ok {
-				break
-			}
-			if ahead.pass(row); !c.isBlank(row) {
-				cells := c.split(nil, row.Text)
-				return len(withoutPadding(cells)) <= len(c.Names) && len(cells) >= len(c.Names) &&
-					slices.ContainsFunc(c.Inputs[0], func(i int) bool { return numbers.Match(cells[i]) }) &&
-					!isCounting(strings.Split(string(row.Text), ","))
+		for row, ok := c.row, true; ok; {
+			ahead.pass(row)
+			if row, ok = ahead.peek(&c.Format, false); ok && !c.isBlank(row) {
+				return row, true
 			}
 		}
-		if r.err != nil || len(r.rest) > maxLine {
-			return r.lines == 0
+		if r.err != nil || len(r.rest) > maxSpan+maxLine {
+			return Row{}, false
 		}
 		r.fill()
 	}
@@ -209,8 +221,12 @@ func (r *Reader) accept(c candidate, titles int) {
 	if titles > 0 {
 		r.notifyf("the table starts at line %d, and what is above it is skipped", c.row.Line)
 	}
-	if !r.options.NoHeader {
-		r.pass(c.row)
+	if r.options.NoHeader {
+		return
+	}
+	r.pass(c.row)
+	if isData(c.Names, c.Columns) {
+		r.notifyf("line %d is taken for the header, though it has numbers: if it is a row, add --no-header", c.row.Line)
 	}
 }
 
@@ -226,7 +242,7 @@ func mostlyNumbers(cells []string) bool {
 // isData reports whether a line's cells, or those of them that feed the model, are numbers and not names.
 func isData(cells []string, columns Columns) bool {
 	if len(columns.Inputs) > 0 {
-		cells = columns.NamesOf(slices.Concat(columns.Inputs...))
+		cells = columns.namesOf(slices.Concat(columns.Inputs...))
 	}
 	return mostlyNumbers(cells) && !isCounting(cells)
 }

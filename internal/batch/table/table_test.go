@@ -85,6 +85,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 func TestRowsAndTheirFaults(t *testing.T) {
 	stated, bare := taking("a,b"), taking("2:3")
 	stated.Decimal, bare.NoHeader, bare.Keep = ',', true, []string{"#1"}
+	unnamed := taking()
+	unnamed.Keep = nil
 	const doubt = " may have decimals or thousands: add --decimal point or --decimal comma"
 	for _, c := range []struct {
 		options Options
@@ -98,6 +100,9 @@ func TestRowsAndTheirFaults(t *testing.T) {
 		{bare, "Title\ni,1,2\nj,3,4", []string{"i[1,2]", "j[3,4]"}},
 		{taking("kg, net,a:b,c-d"), "id;kg, net;a:b;c-d;a;b\ni;1;2;3;4;5", []string{"i[1,2,3]"}},
 		{taking("#2:#3"), "id,a,a\ni,1,2", []string{"i[1,2]"}},
+		{unnamed, "Scores, by day\na,b\n1,2", []string{"[1,2]"}},
+		{unnamed, "Scores\n0,1,2\n5,6,7", []string{"[5,6,7]"}},
+		{unnamed, "a,b\nNA,NA\n1,2", []string{`2: "NA" is not a number`, "[1,2]"}},
 		{taking(), "id,0,1,2\ni,5,6,7", []string{"i[5,6,7]"}},
 		{taking("a,b"), "id,a,b\ni,NaN,-inf\nj,,1\nk,1\nl,1,5,\nm,n/a,1", []string{
 			`i["NaN","-Infinity"]`, "3: there is no value", `4: column "b" is missing: the row has 2 of 3 cells`,
@@ -137,12 +142,13 @@ func TestHeadersThatWillNotDo(t *testing.T) {
 
 func TestDoubtsAreTold(t *testing.T) {
 	var told []string
-	options := taking("a")
+	options := taking("5")
 	options.Notify = func(message string) { told = append(told, message) }
-	_, err := read(strings.NewReader("Title\nid,a\n\",1\nx,2\n\",3\nTotal,6\n"), options)
+	_, err := read(strings.NewReader("Title\nid,5\n\",1\nx,2\n\",3\nTotal,6\n"), options)
 	require.NoError(t, err)
 	assert.Equal(t, []string{
 		"the table starts at line 2, and what is above it is skipped",
+		"line 2 is taken for the header, though it has numbers: if it is a row, add --no-header",
 		"line 6 looks like a row of totals, and is read as any other",
 		"quoted cells hold line breaks in 1 of the rows: the longest is lines 3 to 5",
 	}, told)
