@@ -24,7 +24,7 @@ type Options struct {
 type Engine struct {
 	code    *code
 	options Options
-	// Callers hold a pool token, which bounds the number of sessions.
+	// Callers hold a pool token, or have lent it while they take turns, which bounds the number of sessions.
 	idle memory.Spares[session]
 }
 

@@ -44,7 +44,7 @@ func NewContext(kernels *kernel.Table) *Context {
 	return &Context{Kernels: kernels, request: context.Background(), budget: &budget{limit: limit.DefaultMemory()}}
 }
 
-// idle holds the contexts between requests. There are no more of them than the pool has tokens.
+// idle holds the contexts between requests: one for each token, and for each request that has given way.
 var idle = memory.Spares[Context]{Expires: true, Discard: (*Context).free}
 
 // ReleaseIdle lets go of the idle contexts now, so that a measure of memory does not see them expire.
