@@ -120,7 +120,7 @@ func (x *exchange) open(data []byte) (f *file, leave func(), err error) {
 		return f, leave, err
 	}
 	f.usual.Store(x.pages.lanes.Share())
-	if leave, err = x.enter(x.pages.lanes, f.pageSize(0)); err != nil {
+	if leave, err = x.enter(x.pages.lanes, f.usual.Load()); err != nil {
 		return nil, nil, err
 	}
 	if err = x.openPDF(f, data); err != nil {
