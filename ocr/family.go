@@ -45,7 +45,7 @@ func (p padding) canvas(width int) int {
 }
 
 // paddingOf knows PP-OCRv6 by its number of classes, and gives it the least padding that costs no accuracy.
-// docs/ocr.md has the errors at each width.
+// docs/ocr.md has the errors.
 func paddingOf(n *network, classes, trained int) padding {
 	const tinyClasses, largerClasses = 6906, 18710
 	switch {
