@@ -25,6 +25,8 @@ type Mark struct {
 	Records, Failed int64
 	// Retry is set if a row since the last mark failed for a reason that another run may not have.
 	Retry bool
+	// Sampled is set once records have been written of which only a sample was checked.
+	Sampled bool
 }
 
 // savedMark is a mark in FILE.marks. The sum of the records is continued over the mark, so it vouches for both.
@@ -146,6 +148,14 @@ func (r *Rows) prepare() error {
 	r.cut = true
 	_, err := r.marks.Seek(r.marksSize, io.SeekStart)
 	return errors.Join(err, r.marks.Truncate(r.marksSize), r.journal.file.Truncate(r.journal.size))
+}
+
+// Disown drops the marks, so that a resumed run keeps none of the records.
+func (r *Rows) Disown() error {
+	if r.journal == nil {
+		return nil
+	}
+	return errors.Join(r.marks.Truncate(0), r.marks.Sync())
 }
 
 // Finish puts the records on the disk.

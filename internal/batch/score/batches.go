@@ -27,11 +27,14 @@ const (
 // independence is what a run has seen of whether rows affect one another. A row's result is by
 // definition the one that it gets alone, and batches are only a faster way to it.
 type independence struct {
-	// alone is set once batches have been given up, and late if some had been trusted by then.
-	alone, late     atomic.Bool
-	trusted         atomic.Bool
-	tried, unproven atomic.Int64
+	// alone is set once batches have been given up, mixed once a row has differed in one, and trusted
+	// once one has passed on a sample. The last two together mean that records may be wrong.
+	alone, mixed, trusted atomic.Bool
+	tried, unproven       atomic.Int64
 }
+
+// measuringQuantizers take their scale from the whole batch. The trial can miss that, as it seldom changes a label.
+var measuringQuantizers = []string{"DynamicQuantizeLinear", "fake_quantize_abs_max", "fake_quantize_dequantize_abs_max"}
 
 func (r *run) giveUpBatches(reason string) {
 	if !r.independence.alone.Swap(true) {
@@ -94,21 +97,28 @@ func (w *worker) runAlone(ctx context.Context, g *group, item int) bool {
 
 // check runs some or all of a batch's rows alone, and reports whether they give the same.
 func (w *worker) check(ctx context.Context, g *group, items []int) bool {
+	state := &w.independence
 	same := func(item int) bool {
 		it := &w.items[item]
 		batched := it.outputs
-		return w.runAlone(ctx, g, item) && bytes.Equal(w.textOf(batched), w.textOf(it.outputs))
+		ok := w.runAlone(ctx, g, item) && bytes.Equal(w.textOf(batched), w.textOf(it.outputs))
+		if !ok && ctx.Err() == nil {
+			state.mixed.Store(true)
+		}
+		return ok
 	}
-	state := &w.independence
 	if state.tried.Load() >= trialRows {
 		if state.unproven.Add(int64(len(items))) >= checkEvery {
 			state.unproven.Store(0)
 			if turn := state.tried.Add(1); !same(items[turn%int64(len(items))]) {
-				return w.distrust()
+				return false
 			}
 		}
+		if state.alone.Load() {
+			return false
+		}
 		state.trusted.Store(true)
-		return !state.alone.Load()
+		return true
 	}
 	distinct := 0
 	for i, item := range items {
@@ -118,16 +128,11 @@ func (w *worker) check(ctx context.Context, g *group, items []int) bool {
 			continue // It repeats a row that has passed.
 		}
 		if !same(item) {
-			return w.distrust()
+			return false
 		}
 	}
 	state.tried.Add(int64(distinct))
 	return true
-}
-
-func (w *worker) distrust() bool {
-	w.independence.late.CompareAndSwap(false, w.independence.trusted.Load())
-	return false
 }
 
 func (w *worker) differ(a, b int) bool {

@@ -27,6 +27,8 @@ type Job struct {
 	// Files gives the tables as its Paths, and the shard and the output. Its Notify must be safe for concurrent use.
 	Files batch.Job
 	Model Model
+	// Operators is that of the model's [thole.Summary].
+	Operators map[string]int
 	// Columns has the lists of columns for each input that is given any, and Keep those to copy. See [table.Selection].
 	Columns  map[string][]string
 	Keep     []string
@@ -48,6 +50,8 @@ type Summary struct {
 
 // toldFailures is how many failed rows get a notice. A table may have millions.
 const toldFailures = 10
+
+var errMixed = errors.New("the model's rows affect one another, so the records that were written may be wrong: start again with --batch 1")
 
 // run is a job in progress.
 type run struct {
@@ -83,13 +87,17 @@ func (j *Job) Run(ctx context.Context) (summary Summary, err error) {
 	defer out.Close()
 
 	mark := out.Earlier
+	r.independence.trusted.Store(mark.Sampled)
 	// Blocks take about equally long, so a short queue keeps the cores busy.
 	window := thole.WithWindow(2*runtime.GOMAXPROCS(0) + 2)
 	for w, err := range thole.Stream(ctx, r.blocks(sources, out.Earlier), r.score, window) {
 		if err != nil {
 			return summary, err
 		}
-		mark.Read, mark.Sum, mark.Retry = w.read, w.sum, w.retry
+		if r.independence.mixed.Load() && r.independence.trusted.Load() {
+			return summary, errors.Join(errMixed, out.Disown())
+		}
+		mark.Read, mark.Sum, mark.Retry, mark.Sampled = w.read, w.sum, w.retry, r.independence.trusted.Load()
 		mark.Records, mark.Failed = mark.Records+int64(len(w.items)), mark.Failed+w.failed
 		if err := out.Add(w.records, mark); err != nil {
 			return summary, err
@@ -104,10 +112,7 @@ func (j *Job) Run(ctx context.Context) (summary Summary, err error) {
 		j.Report(summary)
 	}
 	summary.Kept, summary.KeptFailed = out.Earlier.Records, out.Earlier.Failed
-	if err := out.Finish(); err != nil || !r.independence.late.Load() {
-		return summary, err
-	}
-	return summary, errors.New("the model's rows affect one another, which showed only after some were written: start again with --batch 1")
+	return summary, out.Finish()
 }
 
 func newRun(j *Job) (*run, error) {
@@ -124,6 +129,11 @@ func newRun(j *Job) (*run, error) {
 	}
 	if len(r.feeds) == 0 {
 		return nil, errors.New("the model has no input for the rows")
+	}
+	for _, name := range measuringQuantizers {
+		if j.Operators[name] > 0 && j.Batch > 1 {
+			r.giveUpBatches(name + " gives all the rows of a batch one scale")
+		}
 	}
 	for _, info := range j.Model.Outputs() {
 		r.outputKeys = append(r.outputKeys, key(info.Name))

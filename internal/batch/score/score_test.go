@@ -122,14 +122,37 @@ func TestNoRowDependsOnItsNeighbours(t *testing.T) {
 	assert.Contains(t, total.notices, "an output has no axis for the rows of a batch, so each row is run alone")
 }
 
+func TestDynamicQuantisationIsNeverBatched(t *testing.T) {
+	tr := newTrial(&model{shape: tensor.Shape{-1, 2}, compute: func(x *tensor.Tensor, _ []int64) (*tensor.Tensor, error) {
+		assert.Equal(t, 1, x.Shape()[0])
+		return x, nil
+	}}, pairs(100))
+	tr.Operators = map[string]int{"DynamicQuantizeLinear": 1}
+	assert.Equal(t, lines(100, pairRecord), tr.records(t))
+}
+
 func TestMixingThatShowsLateFailsTheRun(t *testing.T) {
-	_, err := newTrial(&model{shape: tensor.Shape{-1, 2}, compute: func(x *tensor.Tensor, values []int64) (*tensor.Tensor, error) {
-		for i := 0; i < len(values) && values[len(values)-2] > 9000; i += 2 {
+	m := &model{shape: tensor.Shape{-1, 2}, compute: func(x *tensor.Tensor, values []int64) (*tensor.Tensor, error) {
+		for i := 0; i < len(values) && values[len(values)-2] >= 9000; i += 2 {
 			values[i+1] = int64(len(values))
 		}
 		return x, nil
-	}}, pairs(10000)).Run(t.Context())
-	assert.ErrorContains(t, err, "start again with --batch 1")
+	}}
+	for _, earlier := range []int{0, 9000} {
+		output := filepath.Join(t.TempDir(), "out.jsonl")
+		resume := func(rows, size int) (Summary, error) {
+			tr := newTrial(m, pairs(rows))
+			tr.Files.Output, tr.Files.Existing, tr.Batch = output, batch.Resume, size
+			return tr.Run(t.Context())
+		}
+		_, err := resume(earlier, 256)
+		require.NoError(t, err)
+		_, err = resume(10000, 256)
+		require.ErrorIs(t, err, errMixed)
+		summary, err := resume(10000, 1)
+		require.NoError(t, err)
+		assert.Equal(t, Summary{Done: 10000}, summary)
+	}
 }
 
 func TestSequencesAreNeverPadded(t *testing.T) {

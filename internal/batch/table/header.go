@@ -230,8 +230,8 @@ func (r *Reader) accept(c candidate, titles int) {
 	}
 }
 
-// numbers matches a cell that holds a number or a list of them, however it is written.
-var numbers = regexp.MustCompile(`^[\s[]*[-+]?[.,]?\d[-+\d.,eE\s[\]]*$`)
+// numbers matches a cell that holds a number or a list of them, however it is written, or a word that stands in for one.
+var numbers = regexp.MustCompile(`^[\s[]*[-+−]?([.,]?\d[-+\d.,eE\s[\]]*|(?i:nan|inf|infinity|true|false|null|#?n/?a)([\s,\]][-+\d.,\s[\]]*)?)$`)
 
 func hasNumber(cells []string) bool { return slices.ContainsFunc(cells, numbers.MatchString) }
 

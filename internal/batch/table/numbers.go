@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"unicode"
 
 	"github.com/tholepin/thole/internal/base/numeral"
 )
@@ -38,12 +39,18 @@ func (p *Parser) Numbers(elements, cell []byte, kind numeral.Type, bare bool) (_
 		elements, err = p.number(elements, cell, kind)
 		return elements, nil, err
 	}
-	count := 0
+	commasPart, count := kind.IsInteger(), 0
+	if !commasPart && bytes.IndexByte(cell, ',') >= 0 && !bytes.ContainsFunc(cell, unicode.IsSpace) {
+		if !p.stated && localNumber.Match(cell) {
+			return elements, nil, fmt.Errorf("%.40q may be one number or a list: add --decimal comma for a number, or --decimal point for a list", cell)
+		}
+		commasPart = !p.stated || p.decimal == '.'
+	}
 	for word := range bytes.FieldsSeq(cell) {
 		word = bytes.TrimSuffix(word, []byte{','})
 		for more := true; more; count++ {
 			part := word
-			if more = false; kind.IsInteger() {
+			if more = false; commasPart {
 				part, word, more = bytes.Cut(word, []byte{','})
 			}
 			if elements, err = p.number(elements, part, kind); err != nil {
@@ -54,6 +61,9 @@ func (p *Parser) Numbers(elements, cell []byte, kind numeral.Type, bare bool) (_
 	p.list.sizes = append(p.list.sizes[:0], count)
 	return elements, p.list.sizes, nil
 }
+
+// localNumber matches a number with a decimal comma, or with commas between its thousands.
+var localNumber = regexp.MustCompile(`^[-+−]?((\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?|[1-9]\d{0,2}(,\d{3})+(\.\d*)?)$`)
 
 // pointIsDecimal reports whether 1.234 is less than two. Semicolons often go with points between thousands.
 func (f *Format) pointIsDecimal() bool {
@@ -83,7 +93,7 @@ func (p *Parser) number(elements, cell []byte, kind numeral.Type) ([]byte, error
 		whole = text[:at]
 	}
 	switch {
-	case len(whole) > len("1000") && !isDigits(whole[1:]) && grouped.Match(whole):
+	case len(whole) > len("1000") && !isDigits(whole[1:]) && grouped.Match(whole) && (!p.stated || bytes.IndexByte(whole, p.decimal) < 0):
 		for _, c := range whole {
 			if c == '-' || isDigit(c) {
 				p.plain = append(p.plain, c)

@@ -145,7 +145,9 @@ func (f *Format) learnPadding(first Row) {
 	if f.json {
 		return
 	}
-	cells := f.split(nil, first.Text)
+	wide := *f
+	wide.padding = mostColumns
+	cells := wide.split(nil, first.Text)
 	if len(withoutPadding(cells)) <= len(f.Names) {
 		f.padding = max(f.padding, len(cells)-len(f.Names))
 	}

@@ -85,7 +85,9 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 func TestRowsAndTheirFaults(t *testing.T) {
 	stated, bare := taking("a,b"), taking("2:3")
 	stated.Decimal, bare.NoHeader, bare.Keep = ',', true, []string{"#1"}
-	unnamed := taking()
+	unnamed, point := taking(), taking("a")
+	point.Decimal = '.'
+	const either = " may be one number or a list: add --decimal comma for a number, or --decimal point for a list"
 	unnamed.Keep = nil
 	const doubt = " may have decimals or thousands: add --decimal point or --decimal comma"
 	for _, c := range []struct {
@@ -98,6 +100,12 @@ func TestRowsAndTheirFaults(t *testing.T) {
 		{taking("a,b"), "id\ta\tb\ni\t1.234\t0,5", []string{`2: "1.234"` + doubt}},
 		{stated, "id;a;b\ni;1.234;1,234\nj;1.5;1", []string{"i[1234,1.234]", `3: "1.5" is not a number with the decimal mark ','`}},
 		{bare, "Title\ni,1,2\nj,3,4", []string{"i[1,2]", "j[3,4]"}},
+		{bare, "i,NaN,true\nj,3,4", []string{`i["NaN",1]`, "j[3,4]"}},
+		{unnamed, "price\nn/a\n1", []string{`2: "n/a" is not a number`, "[1]"}},
+		{unnamed, "a,b\nNaN,true\n1,2", []string{`["NaN",1]`, "[1,2]"}},
+		{unnamed, "a,b\n1,2,,\n3,4,,", []string{"[1,2]", "[3,4]"}},
+		{taking("a"), "id;a\ni;1,2\nj;100,200,300\nk;1,2,3\nl;1.5,2.5", []string{`2: "1,2"` + either, `3: "100,200,300"` + either, "k[1,2,3]", "l[1.5,2.5]"}},
+		{point, "id;a\ni;1,2\nj;100,200,300\nk;1.234.567", []string{"i[1,2]", "j[100,200,300]", `4: "1.234.567" is not a number with the decimal mark '.'`}},
 		{taking("kg, net,a:b,c-d"), "id;kg, net;a:b;c-d;a;b\ni;1;2;3;4;5", []string{"i[1,2,3]"}},
 		{taking("#2:#3"), "id,a,a\ni,1,2", []string{"i[1,2]"}},
 		{unnamed, "Scores, by day\na,b\n1,2", []string{"[1,2]"}},
