@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -137,13 +138,14 @@ func isDigits(text []byte) bool {
 }
 
 // learnDecimal takes the mark that most of the inputs' numbers have beyond doubt, in the first rows that have any.
-func (f *Format) learnDecimal(rows []Row) {
+func (r *Reader) learnDecimal(rows []Row) {
+	f := &r.Format
 	if f.decimal != 0 || f.json {
 		return
 	}
 	const enough = 256
 	var cells [][]byte
-	var points, commas int
+	var points, commas, doubtAt int
 	for _, row := range rows {
 		mayHaveCommas := bytes.IndexByte(row.Text, ',') >= 0 && (f.delimiter != ',' || bytes.IndexByte(row.Text, '"') >= 0)
 		if points+commas >= enough || !mayHaveCommas && bytes.IndexByte(row.Text, '.') < 0 {
@@ -156,6 +158,8 @@ func (f *Format) learnDecimal(rows []Row) {
 			for _, column := range input {
 				cell := bytes.TrimSpace(cells[column])
 				switch at, doubtful := decimalMark(cell); {
+				case doubtful && cell[at] == '.' && f.pointIsDecimal():
+					doubtAt = cmp.Or(doubtAt, row.Line)
 				case at < 0 || doubtful || cell[0] == '[' || !numbers.Match(cell):
 				case cell[at] == '.':
 					points++
@@ -165,10 +169,15 @@ func (f *Format) learnDecimal(rows []Row) {
 			}
 		}
 	}
-	if points > commas {
+	switch {
+	case points > commas:
 		f.decimal = '.'
-	} else if commas > points {
-		f.decimal = ','
+	case points == commas:
+		r.assumedAt = cmp.Or(r.assumedAt, doubtAt)
+	default:
+		if f.decimal = ','; r.assumedAt > 0 {
+			r.notifyf("from line %d, points were read as decimal marks, but later numbers have commas: if the points part thousands, start again with --decimal comma", r.assumedAt)
+		}
 	}
 }
 

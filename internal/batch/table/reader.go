@@ -54,6 +54,8 @@ type Reader struct {
 	options Options
 	ahead   []Row
 	last    Row
+	// assumedAt is the first line in which a number such as 1.234 was taken for decimals with nothing to show it.
+	assumedAt int
 	// spanning rows have several lines. The one with the most has longest, from the line longestAt.
 	spanning, longest, longestAt int
 }
@@ -76,6 +78,9 @@ func (r *Reader) Next() ([]Row, error) {
 	rows := r.ahead
 	r.ahead = nil
 	for len(rows) < mostRows {
+		if r.last.Line == 0 && !r.Format.json {
+			r.learnPadding()
+		}
 		row, ok := r.peek(&r.Format, len(rows) == 0)
 		if !ok {
 			break
@@ -94,13 +99,10 @@ func (r *Reader) Next() ([]Row, error) {
 		if lines > r.longest {
 			r.longest, r.longestAt = lines, row.Line
 		}
-		if r.last.Line == 0 {
-			r.Format.learnPadding(row)
-		}
 		r.last = row
 	}
 	if len(rows) > 0 {
-		r.Format.learnDecimal(rows)
+		r.learnDecimal(rows)
 		return rows, nil
 	}
 	r.tellDoubts()
@@ -141,14 +143,12 @@ func (f *Format) isBlank(row Row) bool {
 
 // learnPadding allows every row the empty cells that end the first. In a later row alone, they may
 // mean that a stray delimiter has shifted the others.
-func (f *Format) learnPadding(first Row) {
-	if f.json {
-		return
-	}
-	wide := *f
+func (r *Reader) learnPadding() {
+	f, wide := &r.Format, r.Format
 	wide.padding = mostColumns
-	cells := wide.split(nil, first.Text)
-	if len(withoutPadding(cells)) <= len(f.Names) {
-		f.padding = max(f.padding, len(cells)-len(f.Names))
+	if first, ok := r.peek(&wide, true); ok && !f.isBlank(first) {
+		if cells := wide.split(nil, first.Text); len(withoutPadding(cells)) <= len(f.Names) {
+			f.padding = max(f.padding, len(cells)-len(f.Names))
+		}
 	}
 }

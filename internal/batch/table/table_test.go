@@ -103,6 +103,7 @@ func TestRowsAndTheirFaults(t *testing.T) {
 		{bare, "i,NaN,true\nj,3,4", []string{`i["NaN",1]`, "j[3,4]"}},
 		{unnamed, "price\nn/a\n1", []string{`2: "n/a" is not a number`, "[1]"}},
 		{unnamed, "a,b\nNaN,true\n1,2", []string{`["NaN",1]`, "[1,2]"}},
+		{taking("a"), "id,a\n\"i\nj\",1,,\nk,2,,", []string{"i\nj[1]", "k[2]"}},
 		{unnamed, "a,b\n1,2,,\n3,4,,", []string{"[1,2]", "[3,4]"}},
 		{taking("a"), "id;a\ni;1,2\nj;100,200,300\nk;1,2,3\nl;1.5,2.5", []string{`2: "1,2"` + either, `3: "100,200,300"` + either, "k[1,2,3]", "l[1.5,2.5]"}},
 		{point, "id;a\ni;1,2\nj;100,200,300\nk;1.234.567", []string{"i[1,2]", "j[100,200,300]", `4: "1.234.567" is not a number with the decimal mark '.'`}},
@@ -160,6 +161,12 @@ func TestDoubtsAreTold(t *testing.T) {
 		"line 6 looks like a row of totals, and is read as any other",
 		"quoted cells hold line breaks in 1 of the rows: the longest is lines 3 to 5",
 	}, told)
+
+	told, options.Inputs = nil, taking("a").Inputs
+	_, err = read(strings.NewReader("id\ta\n"+strings.Repeat("i\t1.234\n", mostRows)+"j\t0,5\n"), options)
+	require.NoError(t, err)
+	require.Len(t, told, 1)
+	assert.Contains(t, told[0], "from line 2, points were read as decimal marks")
 }
 
 // endless repeats a text.
