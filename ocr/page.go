@@ -25,6 +25,9 @@ func (r *Reader) read(ctx context.Context, w *workspace, picture *raster.RGB, or
 		return Layout{}, err
 	}
 	textbox.Sort(lines, func(l *line) image.Point { return l.first })
+	if r.findings != nil {
+		r.reportOmitted(v, lines, origin)
+	}
 	return r.layOut(v, slices.DeleteFunc(lines, r.omits), origin), nil
 }
 
@@ -84,7 +87,7 @@ func (r *Reader) layOut(v view, lines []*line, origin image.Point) Layout {
 	} else {
 		page.Lines = document.Order(page.Lines)
 	}
-	if r.reversed != nil {
+	if r.findings != nil {
 		r.reportReversed(lines, page.Lines)
 	}
 	place := func(box *textbox.Box) { *box = textbox.Move(v.inPicture(*box), origin) }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
 	"github.com/tholepin/thole/internal/picture/raster"
@@ -46,8 +47,8 @@ type Reader struct {
 	// turn is that of every page, unless the reader findsTurns.
 	turn                                  turn
 	findsTurns, turnsLines, byRows, words bool
-	// reversed is that of access.Tuning.
-	reversed func([]bool)
+	// findings is that of access.Tuning.
+	findings *access.Findings
 
 	gate *pipeline.Gate[workspace]
 }

@@ -2,6 +2,7 @@ package ocr
 
 import (
 	"cmp"
+	"image"
 
 	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/pipeline/textbox"
@@ -24,7 +25,7 @@ func (r *Reader) tuned(t *access.Tuning) (*Reader, error) {
 	if !settle(&t.TurnLines, r.turnsLines || r.orienter != nil) {
 		tuned.orienter = nil
 	}
-	tuned.words, tuned.reversed = settle(&t.Words, r.words), t.Reversed
+	tuned.words, tuned.findings = settle(&t.Words, r.words), t.Findings
 	tuned.minScore = float32(settle(&t.MinScore, r.givenMinScore))
 	err := checkRange("min score", *t.MinScore, 1)
 	switch {
@@ -100,5 +101,15 @@ func (r *Reader) reportReversed(lines []*line, ordered []LayoutLine) {
 	for i, l := range ordered {
 		reversed[i] = turns[l.Box] == upsideDown || turns[l.Box] == sideways.plus(upsideDown)
 	}
-	r.reversed(reversed)
+	r.findings.Reversed = reversed
+}
+
+// reportOmitted gives the boxes of the lines that a page leaves out, in the picture's coordinates.
+func (r *Reader) reportOmitted(v view, lines []*line, origin image.Point) {
+	r.findings.Omitted = nil
+	for _, l := range lines {
+		if r.omits(l) {
+			r.findings.Omitted = append(r.findings.Omitted, textbox.Move(v.inPicture(l.box), origin))
+		}
+	}
 }

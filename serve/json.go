@@ -79,6 +79,10 @@ func (d *document) end() error {
 	d.Consumed()
 	err := d.Error()
 	if fault, ok := errors.AsType[*jlexer.LexerError](err); ok {
+		// The lexer does not say what is wrong within a value that it passes over.
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(d.Data, new(struct{}))); ok {
+			return d.notJSON(syntax)
+		}
 		// Its own text may quote all the rest of the body.
 		return badRequest("the body is not the JSON that is expected: %s, at or before byte %d", fault.Reason, fault.Offset)
 	} else if errors.Is(err, io.EOF) {
@@ -87,4 +91,12 @@ func (d *document) end() error {
 		return badRequest("%v", err)
 	}
 	return nil
+}
+
+func (d *document) notJSON(fault *json.SyntaxError) error {
+	var advice string
+	if rest := d.Data[max(fault.Offset-1, 0):]; bytes.HasPrefix(rest, []byte("NaN")) || bytes.HasPrefix(rest, []byte("Infinity")) {
+		advice = `; JSON has no such number, so write "NaN", "Infinity" or "-Infinity" in quotes`
+	}
+	return badRequest("the body is not JSON: %v, at byte %d%s", fault, fault.Offset, advice)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/testing/pdftest"
 	"github.com/tholepin/thole/ocr"
+	"github.com/tholepin/thole/pdf"
 	"github.com/tholepin/thole/vision"
 )
 
@@ -57,12 +58,13 @@ func TestPaddleXsRoute(t *testing.T) {
 	assert.Nil(t, got.first().Words)
 	assert.Equal(t, "tiff", s.paddle(sample("pages.tiff"), `"fileType":1`).Result.DataInfo.Type)
 
-	got = s.paddle(file, `"returnWordBox":true`, `"visualize":true`)
+	got = s.paddle(file, `"returnWordBox":true`)
 	assert.Equal(t, [][]string{numbers[:1], numbers[1:2], numbers[2:]}, got.first().Words)
 	assert.Len(t, got.first().WordBoxes[2], 1)
 	page := got.Result.OCRResults[0]
 	assert.Equal(t, size, must(jpeg.Decode(bytes.NewReader(page.Drawn))).Bounds().Size())
 	assert.NotEqual(t, page.Input, page.Drawn)
+	assert.NotContains(t, s.ask("/ocr", paddleBody(file, `"visualize":false`)).body, "Image")
 }
 
 func TestSettingsLastForOneRequest(t *testing.T) {
@@ -72,9 +74,14 @@ func TestSettingsLastForOneRequest(t *testing.T) {
 	for _, strict := range []string{`"textDetThresh":1`, `"textDetBoxThresh":1`, `"textDetLimitType":"max","textDetLimitSideLen":32`} {
 		assert.NotEqual(t, numbers, s.paddle(file, strict).first().Texts, strict)
 	}
-	for _, score := range s.paddle(file, `"textRecScoreThresh":1`).first().Scores {
+	sure := s.paddle(file, `"textRecScoreThresh":1`, fmt.Sprintf(`"textDetThresh":%v`, *usual.Detection.Threshold)).first()
+	for _, score := range sure.Scores {
 		assert.EqualValues(t, 1, score)
 	}
+	assert.Less(t, len(sure.Polygons), len(numbers))
+	assert.ElementsMatch(t, usual.Polygons, sure.Found)
+	assert.Equal(t, s.paddle(file, `"textDetLimitSideLen":960,"textDetThresh":0.4,"returnWordBox":true,"fileType":1`).first(),
+		s.paddle(file, `"textDetLimitSideLen":960.0,"textDetThresh":"0.4","returnWordBox":"True","fileType":1.0,"useDocUnwarping":0`).first())
 	grown := s.paddle(file, `"textDetUnclipRatio":3`).first()
 	assert.Less(t, grown.Boxes[1][1], usual.Boxes[1][1])
 	assert.InDelta(t, 3, *grown.Detection.UnclipRatio, 0)
@@ -93,12 +100,14 @@ func TestAnUprightPageHasItsBoxesWhereTheClientExpectsThem(t *testing.T) {
 		},
 	}}}
 	tuning := &access.Tuning{Words: new(true), TurnLines: new(true), MinScore: new(0.5)}
-	upright := prune(page, []bool{true}, tuning, true)
+	tuning.Findings = &access.Findings{Reversed: []bool{true}, Omitted: [][4]image.Point{page.Lines[0].Words[0].Box}}
+	upright := prune(page, tuning, true)
+	assert.Equal(t, [][4][2]int{upright.Polygons[0], {{20, 10}, {40, 10}, {40, 30}, {20, 30}}}, upright.Found)
 	assert.Equal(t, [][4][2]int{{{20, 10}, {80, 10}, {80, 30}, {20, 30}}}, upright.Polygons)
 	assert.Equal(t, [][]string{{"a", " ", "b"}}, upright.Words)
 	assert.Equal(t, [][][4]int{{{20, 10, 40, 30}, {40, 10, 50, 30}, {50, 10, 80, 30}}}, upright.WordBoxes)
 	assert.Equal(t, []int{1}, upright.Angles)
-	assert.Equal(t, [][4]int{{70, 20, 90, 80}}, prune(page, []bool{false}, tuning, false).Boxes)
+	assert.Equal(t, [][4]int{{70, 20, 90, 80}}, prune(page, tuning, false).Boxes)
 }
 
 func TestPaddleXsFailures(t *testing.T) {
@@ -110,6 +119,8 @@ func TestPaddleXsFailures(t *testing.T) {
 		paddleBody(file, `"fileType":0`): "the file is a picture", paddleBody(file, `"fileType":2`): "fileType must be",
 		paddleBody(file, `"useDocUnwarping":true`):     "useDocUnwarping asks for a stage",
 		paddleBody(file, `"textDetThresh":"high"`):     `"textDetThresh": want float64`,
+		paddleBody(file, `"textDetThresh":"NaN"`):      `"textDetThresh": want float64`,
+		paddleBody(file, `"textDetLimitSideLen":64.5`): `"textDetLimitSideLen": want int`,
 		paddleBody(file, `"textDetThresh":-1`):         "cannot be negative",
 		paddleBody(file, `"textDetLimitType":"most"`):  "min",
 		paddleBody(file, `"textDetLimitSideLen":9999`): "9999",
@@ -142,6 +153,7 @@ func TestThePlainRouteGivesTheRecords(t *testing.T) {
 	cut := s.ask("/v1/ocr", file+file[:200])
 	assert.Equal(t, http.StatusBadRequest, cut.status)
 	assert.Regexp(t, `^{"file":"-","page":0,.*"more":true,.*2718.*\n{"file":"-","error":"damaged image: PNG page 1.*\n$`, cut.body)
+	s.ask("/v1/ocr?file=100%.png", file).fails(t, http.StatusBadRequest, "percent-encoded")
 	s.ask("/v1/ocr?dpi=300", file).fails(t, http.StatusBadRequest, `not "dpi=300"`)
 	s.ask("/v1/ocr", file, "Content-Type", "multipart/form-data").fails(t, http.StatusUnsupportedMediaType, "--data-binary")
 }
@@ -150,10 +162,13 @@ func TestPDFs(t *testing.T) {
 	pdftest.NeedEngine(t)
 	// The budget gives a place room for 2^23 pixels, so a larger page must trade it for more.
 	s := start(t, Config{OCR: toyReader(t), Limits: Limits{Pages: 3, Pixels: 20 << 20, Memory: 128 << 20 * int64(workers.Size())}})
-	scan, size := pdftest.Scan(t, numbersPicture(), 100), numbersPicture().Bounds().Size()
+	scan, size := pdftest.Scan(t, numbersPicture(), 144), numbersPicture().Bounds().Size()
 	got := s.paddle(pdftest.File(scan, scan))
 	assert.Equal(t, dataInfo{Type: "pdf", Count: 2, Pages: []pageSize{{size.X, size.Y}, {size.X, size.Y}}}, got.Result.DataInfo)
 	assert.Equal(t, numbers, got.Result.OCRResults[1].Pruned.Texts)
+	inch := pdftest.File(pdftest.Page{Width: 72, Height: 36})
+	assert.Equal(t, []pageSize{{144, 72}}, s.paddle(inch).Result.DataInfo.Pages)
+	assert.Equal(t, []pageSize{{100, 50}}, start(t, Config{OCR: s.pages.reader, PDF: pdf.Options{DPI: 100}}).paddle(inch).Result.DataInfo.Pages)
 	s.ask("/ocr", paddleBody(pdftest.File(scan, scan, scan, scan))).fails(t, http.StatusRequestEntityTooLarge, "has 4 pages")
 	s.ask("/ocr", paddleBody(pdftest.File(scan), `"fileType":1`)).fails(t, http.StatusUnprocessableEntity, "the file is a PDF")
 	s.ask("/v1/ocr", "%PDF-1.7 and no more").fails(t, http.StatusBadRequest, "damaged")

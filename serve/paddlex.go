@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
+	"math"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/google/uuid"
 
@@ -45,6 +48,9 @@ func layoutParsing(*exchange) error {
 	return refuse(http.StatusNotImplemented, "Thole has no layout parsing, tables or formulas: /ocr gives the text, in reading order")
 }
 
+// paddleDPI is the resolution at which PaddleX draws every PDF. Its clients halve a box to get points.
+const paddleDPI = 144
+
 // The values of fileType.
 const filePDF, filePicture = 0, 1
 
@@ -62,8 +68,26 @@ var absentStages = []string{
 	"useChartRecognition", "useRegionDetection",
 }
 
+// setting decodes as leniently as PaddleX: a number or a switch may be in quotes, an integer 960.0, and a switch 0 or 1.
+type setting struct{ into any }
+
+func (s *setting) UnmarshalJSON(text []byte) error {
+	word := string(bytes.Trim(text, `" `))
+	switch s.into.(type) {
+	case *bool, **bool:
+		if on, err := strconv.ParseBool(word); err == nil {
+			text = strconv.AppendBool(nil, on)
+		}
+	case **int, **float64:
+		if number, err := strconv.ParseFloat(word, 64); err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
+			text = strconv.AppendFloat(nil, number, 'f', -1, 64)
+		}
+	}
+	return json.Unmarshal(text, s.into)
+}
+
 func (x *exchange) decodePaddle(body []byte) (*paddleRequest, error) {
-	r, d := new(paddleRequest), newDocument(body)
+	r, d := &paddleRequest{visualize: true}, newDocument(body)
 	t := &r.tuning
 	fields := map[string]any{
 		"logId": &x.logID, "fileType": &r.fileType, "visualize": &r.visualize, "returnWordBox": &t.Words,
@@ -79,9 +103,9 @@ func (x *exchange) decodePaddle(body []byte) (*paddleRequest, error) {
 		case key == "file":
 			encoded = d.UnsafeBytes()
 		case fields[key] != nil:
-			d.decode(key, fields[key])
+			d.decode(key, &setting{fields[key]})
 		case slices.Contains(absentStages, key):
-			if d.decode(key, &wanted); wanted {
+			if d.decode(key, &setting{&wanted}); wanted {
 				absent = key
 			}
 		default:
@@ -146,7 +170,7 @@ func paddleOCR(x *exchange) error {
 	if _, err := x.pages.tuned(new(r.tuning)); err != nil {
 		return err
 	}
-	pages, err := readPages(x, r.file, func(picture *raster.RGB) (paddlePage, error) { return x.readPaddlePage(r, picture) })
+	pages, err := readPages(x, r.file, paddleDPI, func(picture *raster.RGB) (paddlePage, error) { return x.readPaddlePage(r, picture) })
 	if err != nil {
 		return err
 	}

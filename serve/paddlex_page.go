@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"image"
 	"image/jpeg"
+	"slices"
 	"strings"
 
 	"github.com/tholepin/thole/internal/base/access"
@@ -63,9 +64,8 @@ type detectorParams struct {
 }
 
 func (x *exchange) readPaddlePage(r *paddleRequest, picture *raster.RGB) (page paddlePage, err error) {
-	var reversed []bool
 	tuning := r.tuning
-	tuning.Reversed = func(lines []bool) { reversed = lines }
+	tuning.Findings = new(access.Findings)
 	reader, err := x.pages.tuned(&tuning)
 	if err != nil {
 		return page, err
@@ -76,7 +76,7 @@ func (x *exchange) readPaddlePage(r *paddleRequest, picture *raster.RGB) (page p
 	}
 	page.size = pageSize{layout.Width, layout.Height}
 	err = x.compute(func() (err error) {
-		result := paddleResult{Pruned: prune(layout, reversed, &tuning, r.tuning.TurnPages != nil && *r.tuning.TurnPages)}
+		result := paddleResult{Pruned: prune(layout, &tuning, r.tuning.TurnPages != nil && *r.tuning.TurnPages)}
 		if r.visualize {
 			if result.Input, err = x.encodeJPEG(overlay.New(picture).Image()); err != nil {
 				return err
@@ -106,7 +106,7 @@ func (b *pollingBuffer) Write(data []byte) (int, error) {
 func (x *exchange) encodeJPEG(picture image.Image) ([]byte, error) {
 	const longestSide = 1<<16 - 1
 	if size := picture.Bounds().Size(); max(size.X, size.Y) > longestSide {
-		return nil, tooLarge("visualize gives JPEG, which cannot hold %dx%d pixels", size.X, size.Y)
+		return nil, tooLarge("visualize gives JPEG, which cannot hold %dx%d pixels: set it to false", size.X, size.Y)
 	}
 	out := &pollingBuffer{x: x}
 	err := jpeg.Encode(out, picture, nil)
@@ -115,7 +115,7 @@ func (x *exchange) encodeJPEG(picture image.Image) ([]byte, error) {
 
 // prune gives a page in PaddleX's form. With upright, its boxes are in the page as it is once set upright, which is
 // where a client that asks for that stage expects them.
-func prune(page ocr.Layout, reversed []bool, t *access.Tuning, upright bool) prunedResult {
+func prune(page ocr.Layout, t *access.Tuning, upright bool) prunedResult {
 	const maxSideLimit = 4000
 	count := len(page.Lines)
 	p := prunedResult{
@@ -123,7 +123,7 @@ func prune(page ocr.Layout, reversed []bool, t *access.Tuning, upright bool) pru
 		TextType:  "general", MinScore: *t.MinScore, HasWords: *t.Words,
 		Texts: make([]string, count), Scores: make([]float32, count), Polygons: make([][4][2]int, count), Boxes: make([][4]int, count),
 	}
-	p.Found, p.Settings.TurnsPages, p.Settings.TurnsLines = p.Polygons, upright, *t.TurnLines
+	p.Settings.TurnsPages, p.Settings.TurnsLines = upright, *t.TurnLines
 	angle := 0
 	if upright {
 		angle = page.Angle
@@ -144,7 +144,7 @@ func prune(page ocr.Layout, reversed []bool, t *access.Tuning, upright bool) pru
 		switch {
 		case !p.Settings.TurnsLines:
 			p.Angles = append(p.Angles, -1)
-		case reversed[i]:
+		case t.Findings.Reversed[i]:
 			p.Angles = append(p.Angles, 1)
 		default:
 			p.Angles = append(p.Angles, 0)
@@ -156,6 +156,11 @@ func prune(page ocr.Layout, reversed []bool, t *access.Tuning, upright bool) pru
 		for _, word := range withSpaces(line) {
 			p.Words[i], p.WordBoxes[i] = append(p.Words[i], word.Text), append(p.WordBoxes[i], boundsOf(corners(word.Box)))
 		}
+	}
+	// Clients pair dt_polys with rec_texts, so the boxes that have no text come last.
+	p.Found = slices.Clip(p.Polygons)
+	for _, box := range t.Findings.Omitted {
+		p.Found = append(p.Found, corners(box))
 	}
 	return p
 }

@@ -63,8 +63,9 @@ type file struct {
 
 // readPages does work on each page of a file, and returns the results up to the first failure. A page starts as
 // soon as it has a place, so a long file fills every core. It queues for one page at a time, so others get theirs.
-func readPages[T any](x *exchange, data []byte, work func(*raster.RGB) (T, error)) ([]T, error) {
-	f, leave, err := x.open(data)
+// The dpi, if not 0, is for a PDF when the config has none.
+func readPages[T any](x *exchange, data []byte, dpi int, work func(*raster.RGB) (T, error)) ([]T, error) {
+	f, leave, err := x.open(data, dpi)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +111,7 @@ func readPages[T any](x *exchange, data []byte, work func(*raster.RGB) (T, error
 }
 
 // open counts a file's pages, and takes a place for the first.
-func (x *exchange) open(data []byte) (f *file, leave func(), err error) {
+func (x *exchange) open(data []byte, dpi int) (f *file, leave func(), err error) {
 	f = new(file)
 	if !decode.IsPDF(data) {
 		if err := x.compute(func() error { return x.listSheets(f, data) }); err != nil {
@@ -123,7 +124,7 @@ func (x *exchange) open(data []byte) (f *file, leave func(), err error) {
 	if leave, err = x.enter(x.pages.lanes, f.usual.Load()); err != nil {
 		return nil, nil, err
 	}
-	if err = x.openPDF(f, data); err != nil {
+	if err = x.openPDF(f, data, dpi); err != nil {
 		leave()
 	}
 	return f, leave, err
@@ -150,13 +151,13 @@ func (x *exchange) listSheets(f *file, data []byte) error {
 	return x.checkPages(f.pages)
 }
 
-func (x *exchange) openPDF(f *file, data []byte) (err error) {
+func (x *exchange) openPDF(f *file, data []byte, dpi int) (err error) {
 	defer compute.RecoverInto(&err)
 	if err := x.charge(pdfBytes); err != nil {
 		return err
 	}
 	given := x.pages.pdf
-	options := pdfium.Options{Password: given.Password, DPI: given.DPI, Timeout: given.Timeout}
+	options := pdfium.Options{Password: given.Password, DPI: cmp.Or(given.DPI, dpi), Timeout: given.Timeout}
 	if f.pdf, err = pdfium.Open(x.ctx, bytes.NewReader(data), int64(len(data)), options); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -30,8 +31,12 @@ func readRecords(x *exchange) error {
 	if strings.HasPrefix(x.request.Header.Get("Content-Type"), "multipart/") {
 		return refuse(http.StatusUnsupportedMediaType, "the body must be the file itself, and not a form: use curl --data-binary @FILE")
 	}
+	query, err := url.ParseQuery(x.request.URL.RawQuery)
+	if err != nil {
+		return badRequest("the query must be percent-encoded: %v", err)
+	}
 	var tuning access.Tuning
-	for key, values := range x.request.URL.Query() {
+	for key, values := range query {
 		words, err := strconv.ParseBool(cmp.Or(values[0], "true"))
 		if key == "words" && err == nil {
 			tuning.Words = &words
@@ -47,7 +52,7 @@ func readRecords(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	pages, err := readPages(x, data, func(picture *raster.RGB) (page record.Page, err error) {
+	pages, err := readPages(x, data, 0, func(picture *raster.RGB) (page record.Page, err error) {
 		layout, err := reader.ReadLayout(x.ctx, picture)
 		if err == nil {
 			page, err = record.NewPage(layout.Width, layout.Height, record.NewOCR(layout, *tuning.Words))

@@ -31,6 +31,7 @@ type Config struct {
 	// OCR, if set, serves /ocr and /v1/ocr.
 	OCR *ocr.Reader
 	// PDF says how those read PDFs. Its MaxPixels, if set, may lower [Limits.Pixels] for them.
+	// Without a DPI, /ocr has PaddleX's 144.
 	PDF pdf.Options
 	// Token, if set, must come as a bearer token with every request but the probes of the server's health.
 	Token  string

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,16 +11,22 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/net/netutil"
 
 	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/limit"
 	"github.com/tholepin/thole/ocr"
 	"github.com/tholepin/thole/pdf"
 	"github.com/tholepin/thole/serve"
 )
+
+// mostConnections bounds the memory of those that are idle, which no request is charged for. More wait to be accepted.
+const mostConnections = 10_000
 
 func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	config := serve.Config{Limits: f.limits, Log: slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil))}
@@ -56,11 +63,23 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	return f.serve(command.Context(), listener, handler, config.Log)
 }
 
+// runMemory is the default limit on a run. Every core may be in one that a client has made as large as it can, and
+// together they must leave half of the machine to --max-memory.
+func runMemory(machine int64, cores int) int64 {
+	const least, most = 256 << 20, 2 << 30
+	return min(max(machine/2/int64(cores), least), most)
+}
+
 // load gives a config its models and its reader.
 func (f *serveFlags) load(command *cobra.Command, config *serve.Config) error {
+	loader := f.ocr.loader
+	if _, err := loader.apply(); err != nil { // It settles the number of cores.
+		return err
+	}
+	loader.limits.limits.Memory = cmp.Or(loader.limits.limits.Memory, runMemory(limit.Machine(), runtime.GOMAXPROCS(0)))
 	config.Models = map[string]*thole.Model{}
 	for _, name := range slices.Sorted(maps.Keys(f.models)) {
-		model, err := f.ocr.loader.load(command, f.models[name])
+		model, err := loader.load(command, f.models[name])
 		if err != nil {
 			return fmt.Errorf("the model %s: %w", name, err)
 		}
@@ -93,7 +112,7 @@ func (f *serveFlags) serve(ctx context.Context, listener net.Listener, handler *
 	defer server.Close()
 	drainTime.Store(int64(f.drain))
 	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(listener) }()
+	go func() { stopped <- server.Serve(netutil.LimitListener(listener, mostConnections)) }()
 	select {
 	case err := <-stopped:
 		return err

@@ -77,6 +77,17 @@ func TestServeGivesTheRecordsOfOCR(t *testing.T) {
 	}
 }
 
+func TestServedRunsShareHalfOfTheMachine(t *testing.T) {
+	assert.EqualValues(t, 768<<20, runMemory(3<<30, 2))
+	assert.EqualValues(t, 256<<20, runMemory(2<<30, 64))
+	assert.EqualValues(t, int64(2<<30), runMemory(1<<40, 2))
+
+	body := `{"inputs":[{"name":"x","datatype":"FP32","shape":[1,1,8,8],"data":[` + strings.Repeat("0,", 63) + `0]}]}`
+	status, answer := serving(t, "digits="+digitsModel, "--limit", "memory=1KiB")("/v2/models/digits/infer", "", body)
+	assert.Equal(t, http.StatusRequestEntityTooLarge, status)
+	assert.Contains(t, answer, "the limit is 1 KiB")
+}
+
 func TestServeRefusesBadCommandLines(t *testing.T) {
 	const digits = "digits=" + digitsModel
 	fail(t, exitUsage, "want a NAME=MODEL", "serve")

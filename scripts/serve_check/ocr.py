@@ -151,6 +151,21 @@ def settings_of_a_request(pair: Pair) -> None:
     pair.read(body(PICTURE_FILE, **detector, textDetUnclipRatio=2.5, textRecScoreThresh=0.25), FRONT)
 
 
+def settings_in_other_types(pair: Pair) -> None:
+    detector = {"textDetLimitType": "max", "textDetLimitSideLen": 320.0, "textDetThresh": "0.3"}
+    pair.read(body(PICTURE_FILE, **detector, returnWordBox=1), FRONT)
+
+
+def drawings_by_default(pair: Pair) -> None:
+    pair.read(body(PICTURE_FILE, visualize=None), FRONT)
+
+
+def boxes_without_text(pair: Pair) -> None:
+    for answer in pair.ask(body(PICTURE_FILE, textRecScoreThresh=1.0)):
+        page = answer["result"]["ocrResults"][0]["prunedResult"]
+        equal((len(page["dt_polys"]), page["rec_polys"]), (len(FRONT), []))
+
+
 def errors(pair: Pair) -> None:
     files = [body(b"no picture"), body(b"no PDF", fileType=PDF), body(b"", file="@@@")]
     fields = [body(PICTURE_FILE, fileType=7), body(PICTURE_FILE, textDetThresh="high"), b"{}", b"{"]
@@ -163,9 +178,9 @@ def main() -> None:
     program, peer_program = map(Path, sys.argv[1:])
     with server.thole(program, "--ocr", *paddlex.THOLE_MODELS) as thole:
         failures = checks.run("PaddleOCR", thole, [through_mcp])
-    flags = [*paddlex.THOLE_FLAGS, f"--dpi={paddlex.DPI}"]
-    with server.thole(program, "--ocr", *flags) as thole, paddlex.server(peer_program) as peer:
+    with server.thole(program, "--ocr", *paddlex.THOLE_FLAGS) as thole, paddlex.server(peer_program) as peer:
         alike = [health, log_id, picture, blank_picture, word_boxes, pdf, tiff, settings_of_a_request, errors]
+        alike += [settings_in_other_types, drawings_by_default, boxes_without_text]
         failures += checks.run("as PaddleX", Pair(thole, peer), alike)
     sys.exit(failures > 0)
 

@@ -20,7 +20,6 @@ THOLE_FLAGS = [*THOLE_MODELS, *(f"--{name}={value}" for name, value in {**SETTIN
 
 PDF, PICTURE = 0, 1
 DEFAULT_BATCH = 6
-DPI = 144  # at which PaddleX draws every PDF
 
 
 def body(file: bytes, /, **fields: object) -> bytes:

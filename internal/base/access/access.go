@@ -1,6 +1,8 @@
 // Package access lets the rest of Thole do to a public type what its users may not.
 package access
 
+import "image"
+
 // WithAnyLoD is Tensor.WithLoD without its check, and is set by package tensor. Paddle's operators
 // pass a LoD on even where it no longer fits the rows, so those that index by one check it.
 var WithAnyLoD func(tensor any, lod [][]int) any
@@ -30,8 +32,16 @@ type Tuning struct {
 	// LimitType is "min" if Limit is the least short side of the detector's input, or "max" for the greatest long one.
 	LimitType *string
 	Limit     *int
-	// Reversed, if set, is told after each page which of its lines were read upside down.
-	Reversed func(lines []bool)
+	// Findings, if set, is overwritten by each page that is read.
+	Findings *Findings
+}
+
+// Findings is what a reader knows of a page beyond its layout.
+type Findings struct {
+	// Reversed says of each line whether it was read upside down.
+	Reversed []bool
+	// Omitted has the boxes that were found, but whose text was blank or scored too low.
+	Omitted [][4]image.Point
 }
 
 // Tuned returns an *ocr.Reader that shares the models and the places of another, and needs no closing. It fills the
