@@ -139,6 +139,18 @@ func TestPagesAndPixelsAreBounded(t *testing.T) {
 		fails(t, http.StatusRequestEntityTooLarge, "has 5 pages, and the limit is 2")
 }
 
+func TestAPictureQueuesByTheSizeThatItIsEnlargedTo(t *testing.T) {
+	s, file := start(t, Config{OCR: toyReader(t)}), sample("numbers.png")
+	for range workers.Size() {
+		defer must(s.pages.lanes.Enter(t.Context(), s.pages.lanes.Share(), true))()
+	}
+	leave := s.occupy(1, "/ocr", paddleBody(file, `"textDetLimitSideLen":4000`))
+	await(t, "it to wait among the large pages", func() bool { return s.pages.lanes.Waiting() == 1 })
+	assert.Equal(t, numbers, s.paddle(file, `"textDetLimitType":"max","textDetLimitSideLen":4000`).first().Texts)
+	leave()
+	await(t, "it to leave", func() bool { return s.pages.lanes.Waiting() == 0 })
+}
+
 func TestThePlainRouteGivesTheRecords(t *testing.T) {
 	reader := toyReader(t)
 	s, file := start(t, Config{OCR: reader}), string(sample("numbers.png"))

@@ -167,10 +167,14 @@ func paddleOCR(x *exchange) error {
 	x.refund(int64(cap(body)))
 	// The server's own --words is for its records.
 	r.tuning.Words = cmp.Or(r.tuning.Words, new(false))
-	if _, err := x.pages.tuned(new(r.tuning)); err != nil {
+	settled, how := r.tuning, reading{dpi: paddleDPI}
+	if _, err := x.pages.tuned(&settled); err != nil {
 		return err
 	}
-	pages, err := readPages(x, r.file, paddleDPI, func(picture *raster.RGB) (paddlePage, error) { return x.readPaddlePage(r, picture) })
+	if settled.Limit != nil && *settled.LimitType != "max" {
+		how.leastPixels = int64(*settled.Limit) * int64(*settled.Limit)
+	}
+	pages, err := readPages(x, r.file, how, func(picture *raster.RGB) (paddlePage, error) { return x.readPaddlePage(r, picture) })
 	if err != nil {
 		return err
 	}

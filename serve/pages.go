@@ -50,8 +50,17 @@ func (p *pageReader) tuned(tuning *access.Tuning) (*ocr.Reader, error) {
 	return reader.(*ocr.Reader), err
 }
 
+// reading is how a route reads a file.
+type reading struct {
+	// dpi, if not 0, is a PDF's resolution when the config has none.
+	dpi int
+	// leastPixels is what a smaller page counts as, since the detector enlarges it.
+	leastPixels int64
+}
+
 // file is a PDF, or else the sheets of a picture file.
 type file struct {
+	reading
 	pdf    *pdfium.Document
 	sheets []decode.Sheet
 	// fault is that of the page after the sheets.
@@ -63,9 +72,8 @@ type file struct {
 
 // readPages does work on each page of a file, and returns the results up to the first failure. A page starts as
 // soon as it has a place, so a long file fills every core. It queues for one page at a time, so others get theirs.
-// The dpi, if not 0, is for a PDF when the config has none.
-func readPages[T any](x *exchange, data []byte, dpi int, work func(*raster.RGB) (T, error)) ([]T, error) {
-	f, leave, err := x.open(data, dpi)
+func readPages[T any](x *exchange, data []byte, how reading, work func(*raster.RGB) (T, error)) ([]T, error) {
+	f, leave, err := x.open(data, how)
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +119,8 @@ func readPages[T any](x *exchange, data []byte, dpi int, work func(*raster.RGB) 
 }
 
 // open counts a file's pages, and takes a place for the first.
-func (x *exchange) open(data []byte, dpi int) (f *file, leave func(), err error) {
-	f = new(file)
+func (x *exchange) open(data []byte, how reading) (f *file, leave func(), err error) {
+	f = &file{reading: how}
 	if !decode.IsPDF(data) {
 		if err := x.compute(func() error { return x.listSheets(f, data) }); err != nil {
 			return nil, nil, err
@@ -124,7 +132,7 @@ func (x *exchange) open(data []byte, dpi int) (f *file, leave func(), err error)
 	if leave, err = x.enter(x.pages.lanes, f.usual.Load()); err != nil {
 		return nil, nil, err
 	}
-	if err = x.openPDF(f, data, dpi); err != nil {
+	if err = x.openPDF(f, data); err != nil {
 		leave()
 	}
 	return f, leave, err
@@ -151,13 +159,13 @@ func (x *exchange) listSheets(f *file, data []byte) error {
 	return x.checkPages(f.pages)
 }
 
-func (x *exchange) openPDF(f *file, data []byte, dpi int) (err error) {
+func (x *exchange) openPDF(f *file, data []byte) (err error) {
 	defer compute.RecoverInto(&err)
 	if err := x.charge(pdfBytes); err != nil {
 		return err
 	}
 	given := x.pages.pdf
-	options := pdfium.Options{Password: given.Password, DPI: cmp.Or(given.DPI, dpi), Timeout: given.Timeout}
+	options := pdfium.Options{Password: given.Password, DPI: cmp.Or(given.DPI, f.dpi), Timeout: given.Timeout}
 	if f.pdf, err = pdfium.Open(x.ctx, bytes.NewReader(data), int64(len(data)), options); err != nil {
 		return err
 	}
@@ -181,7 +189,7 @@ func (f *file) pageSize(index int) int64 {
 		return f.usual.Load()
 	}
 	size := f.sheets[index].Size()
-	return int64(size.X) * int64(size.Y) * pixelBytes
+	return max(int64(size.X)*int64(size.Y), f.leastPixels) * pixelBytes
 }
 
 // picture reads a page. If that turns out to be larger than the place that is held, it trades the place for another.

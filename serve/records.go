@@ -52,7 +52,7 @@ func readRecords(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	pages, err := readPages(x, data, 0, func(picture *raster.RGB) (page record.Page, err error) {
+	pages, err := readPages(x, data, reading{}, func(picture *raster.RGB) (page record.Page, err error) {
 		layout, err := reader.ReadLayout(x.ctx, picture)
 		if err == nil {
 			page, err = record.NewPage(layout.Width, layout.Height, record.NewOCR(layout, *tuning.Words))
