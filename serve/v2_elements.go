@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/tholepin/thole/internal/base/numeral"
+	"github.com/tholepin/thole/internal/op"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -107,40 +107,21 @@ func convert(m meter, t *tensor.Tensor, want tensor.DType) (*tensor.Tensor, erro
 	if err != nil {
 		return nil, err
 	}
-	from, to := numeralOf(t.DType()), numeralOf(want)
-	given, elements := t.Bytes(), converted.Bytes()[:0]
-	var text []byte
-	return converted, each(m, t.Len(), func(i int) (err error) {
-		element := given[i*from.Size:]
-		if from.IsInteger() {
-			text = from.Append(text[:0], element)
-		} else {
-			value := floatAt(element, from.Size)
-			switch narrow := float32(value); {
-			case want == tensor.Float64:
-				elements = binary.LittleEndian.AppendUint64(elements, math.Float64bits(value))
-				return nil
-			case want == tensor.Float32 && math.IsInf(float64(narrow), 0) == math.IsInf(value, 0):
-				elements = binary.LittleEndian.AppendUint32(elements, math.Float32bits(narrow))
-				return nil
-			case value == math.Trunc(value):
-				text = strconv.AppendFloat(text[:0], value, 'f', 0, 64) // Every digit, and not just those that tell it apart.
-			default:
-				text = strconv.AppendFloat(text[:0], value, 'g', -1, 64)
-			}
+	from, to, kind := op.Of(t), op.Of(converted), numeralOf(t.DType())
+	rounds, fault := !numeralOf(want).IsInteger(), "is beyond the range of "+want.String()
+	return converted, each(m, t.Len(), func(i int) error {
+		was := from.At(i)
+		to.Store(i, was)
+		switch is := to.At(i); {
+		case rounds && math.IsInf(is.Float, 0) == math.IsInf(was.Float, 0):
+			return nil
+		case is == was && (kind.IsInteger() || was.Float < 1<<63): // Some CPUs turn 2^63 into the integer below it.
+			return nil
+		case !rounds && was.Float != math.Trunc(was.Float):
+			fault = "is not a whole number"
 		}
-		if elements, err = to.Parse(elements, text); err != nil {
-			return badRequest("element %d, %s, %v", i, from.Append(nil, element), err)
-		}
-		return nil
+		return badRequest("element %d, %s, %s", i, kind.Append(nil, t.Bytes()[i*kind.Size:]), fault)
 	})
-}
-
-func floatAt(element []byte, size int) float64 {
-	if size == 4 {
-		return float64(math.Float32frombits(binary.LittleEndian.Uint32(element)))
-	}
-	return math.Float64frombits(binary.LittleEndian.Uint64(element))
 }
 
 // parseElements reads valid JSON that is a flat list, or lists nested as the shape is, or at rank 0 a lone value.

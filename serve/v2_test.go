@@ -105,6 +105,16 @@ func TestElementsComeBackAsTheyWereSent(t *testing.T) {
 	assert.Contains(t, s.infer("echo", ofX("FP32", "[25000,2]", long)).body, `"data":`+long+"}]}")
 }
 
+func TestAConversionLosesNothing(t *testing.T) {
+	s := start(t, Config{Models: models(t)})
+	for element, want := range map[string]string{
+		"0.5": "not a whole number", `"NaN"`: "not a whole number", `"Infinity"`: "range of int64", "9223372036854775808": "range of int64", "-1e19": "range of int64",
+	} {
+		s.infer("ids", ofX("FP64", "[1,2]", "[-0,"+element+"]")).fails(t, http.StatusBadRequest, want)
+	}
+	assert.Contains(t, s.infer("ids", ofX("FP32", "[1,2]", "[-0,-9223372036854775808]")).body, `"data":[0,-9223372036854775808]`)
+}
+
 func TestLoDIsAParameter(t *testing.T) {
 	s := start(t, Config{Models: models(t)})
 	with := func(lod string) response {
