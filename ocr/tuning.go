@@ -91,6 +91,18 @@ func checkRange(name string, value, greatest float64) error {
 	return checkNumber(name, value, greatest)
 }
 
+// reportOmitted begins a page's findings with the lines that it leaves out.
+func (r *Reader) reportOmitted(v view, lines []*line, origin image.Point) {
+	var found access.Findings
+	for _, l := range lines {
+		if r.omits(l) {
+			found.Omitted = append(found.Omitted, textbox.Move(v.inPicture(l.box), origin))
+			found.Reversed = append(found.Reversed, isReversed(l.turn))
+		}
+	}
+	*r.findings = found
+}
+
 // reportReversed tells which of a page's lines, before they leave the view's coordinates, were read upside down.
 func (r *Reader) reportReversed(lines []*line, ordered []LayoutLine) {
 	turns := make(map[textbox.Box]turn, len(lines))
@@ -99,17 +111,9 @@ func (r *Reader) reportReversed(lines []*line, ordered []LayoutLine) {
 	}
 	reversed := make([]bool, len(ordered))
 	for i, l := range ordered {
-		reversed[i] = turns[l.Box] == upsideDown || turns[l.Box] == sideways.plus(upsideDown)
+		reversed[i] = isReversed(turns[l.Box])
 	}
-	r.findings.Reversed = reversed
+	r.findings.Reversed = append(reversed, r.findings.Reversed...)
 }
 
-// reportOmitted gives the boxes of the lines that a page leaves out, in the picture's coordinates.
-func (r *Reader) reportOmitted(v view, lines []*line, origin image.Point) {
-	r.findings.Omitted = nil
-	for _, l := range lines {
-		if r.omits(l) {
-			r.findings.Omitted = append(r.findings.Omitted, textbox.Move(v.inPicture(l.box), origin))
-		}
-	}
-}
+func isReversed(t turn) bool { return t == upsideDown || t == sideways.plus(upsideDown) }

@@ -80,6 +80,7 @@ func TestSettingsLastForOneRequest(t *testing.T) {
 	}
 	assert.Less(t, len(sure.Polygons), len(numbers))
 	assert.ElementsMatch(t, usual.Polygons, sure.Found)
+	assert.Len(t, sure.Angles, len(sure.Found))
 	assert.Equal(t, s.paddle(file, `"textDetLimitSideLen":960,"textDetThresh":0.4,"returnWordBox":true,"fileType":1`).first(),
 		s.paddle(file, `"textDetLimitSideLen":960.0,"textDetThresh":"0.4","returnWordBox":"True","fileType":1.0,"useDocUnwarping":0`).first())
 	grown := s.paddle(file, `"textDetUnclipRatio":3`).first()
@@ -100,13 +101,13 @@ func TestAnUprightPageHasItsBoxesWhereTheClientExpectsThem(t *testing.T) {
 		},
 	}}}
 	tuning := &access.Tuning{Words: new(true), TurnLines: new(true), MinScore: new(0.5)}
-	tuning.Findings = &access.Findings{Reversed: []bool{true}, Omitted: [][4]image.Point{page.Lines[0].Words[0].Box}}
+	tuning.Findings = &access.Findings{Reversed: []bool{true, false}, Omitted: [][4]image.Point{page.Lines[0].Words[0].Box}}
 	upright := prune(page, tuning, true)
 	assert.Equal(t, [][4][2]int{upright.Polygons[0], {{20, 10}, {40, 10}, {40, 30}, {20, 30}}}, upright.Found)
 	assert.Equal(t, [][4][2]int{{{20, 10}, {80, 10}, {80, 30}, {20, 30}}}, upright.Polygons)
 	assert.Equal(t, [][]string{{"a", " ", "b"}}, upright.Words)
 	assert.Equal(t, [][][4]int{{{20, 10, 40, 30}, {40, 10, 50, 30}, {50, 10, 80, 30}}}, upright.WordBoxes)
-	assert.Equal(t, []int{1}, upright.Angles)
+	assert.Equal(t, []int{1, 0}, upright.Angles)
 	assert.Equal(t, [][4]int{{70, 20, 90, 80}}, prune(page, tuning, false).Boxes)
 }
 

@@ -37,7 +37,7 @@ type prunedResult struct {
 	Found     [][4][2]int    `json:"dt_polys"`
 	Detection detectorParams `json:"text_det_params"`
 	TextType  string         `json:"text_type"`
-	// Angles has 1 for a line that is upside down, and -1 if nothing looked for that.
+	// Angles has 1 for a box of Found that is upside down, and -1 if nothing looked for that.
 	Angles    []int       `json:"textline_orientation_angles,omitempty"`
 	MinScore  float64     `json:"text_rec_score_thresh"`
 	HasWords  bool        `json:"return_word_box"`
@@ -141,14 +141,6 @@ func prune(page ocr.Layout, t *access.Tuning, upright bool) prunedResult {
 	for i, line := range page.Lines {
 		p.Texts[i], p.Scores[i], p.Polygons[i] = line.Text, line.Score, corners(line.Box)
 		p.Boxes[i] = boundsOf(p.Polygons[i])
-		switch {
-		case !p.Settings.TurnsLines:
-			p.Angles = append(p.Angles, -1)
-		case t.Findings.Reversed[i]:
-			p.Angles = append(p.Angles, 1)
-		default:
-			p.Angles = append(p.Angles, 0)
-		}
 		if !p.HasWords {
 			continue
 		}
@@ -161,6 +153,16 @@ func prune(page ocr.Layout, t *access.Tuning, upright bool) prunedResult {
 	p.Found = slices.Clip(p.Polygons)
 	for _, box := range t.Findings.Omitted {
 		p.Found = append(p.Found, corners(box))
+	}
+	for _, reversed := range t.Findings.Reversed {
+		switch {
+		case !p.Settings.TurnsLines:
+			p.Angles = append(p.Angles, -1)
+		case reversed:
+			p.Angles = append(p.Angles, 1)
+		default:
+			p.Angles = append(p.Angles, 0)
+		}
 	}
 	return p
 }

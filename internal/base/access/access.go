@@ -38,10 +38,10 @@ type Tuning struct {
 
 // Findings is what a reader knows of a page beyond its layout.
 type Findings struct {
-	// Reversed says of each line whether it was read upside down.
-	Reversed []bool
 	// Omitted has the boxes that were found, but whose text was blank or scored too low.
 	Omitted [][4]image.Point
+	// Reversed says of each line, and then of each omitted box, whether it was read upside down.
+	Reversed []bool
 }
 
 // Tuned returns an *ocr.Reader that shares the models and the places of another, and needs no closing. It fills the
