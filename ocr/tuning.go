@@ -96,7 +96,8 @@ func (r *Reader) reportOmitted(v view, lines []*line, origin image.Point) {
 	var found access.Findings
 	for _, l := range lines {
 		if r.omits(l) {
-			found.Omitted = append(found.Omitted, textbox.Move(v.inPicture(l.box), origin))
+			box := textbox.Move(v.inPicture(l.box), origin)
+			found.Omitted = append(found.Omitted, [4]struct{ X, Y int }{box[0], box[1], box[2], box[3]})
 			found.Reversed = append(found.Reversed, isReversed(l.turn))
 		}
 	}

@@ -101,7 +101,7 @@ func TestAnUprightPageHasItsBoxesWhereTheClientExpectsThem(t *testing.T) {
 		},
 	}}}
 	tuning := &access.Tuning{Words: new(true), TurnLines: new(true), MinScore: new(0.5)}
-	tuning.Findings = &access.Findings{Reversed: []bool{true, false}, Omitted: [][4]image.Point{page.Lines[0].Words[0].Box}}
+	tuning.Findings = &access.Findings{Reversed: []bool{true, false}, Omitted: [][4]struct{ X, Y int }{{{90, 20}, {90, 40}, {70, 40}, {70, 20}}}}
 	upright := prune(page, tuning, true)
 	assert.Equal(t, [][4][2]int{upright.Polygons[0], {{20, 10}, {40, 10}, {40, 30}, {20, 30}}}, upright.Found)
 	assert.Equal(t, [][4][2]int{{{20, 10}, {80, 10}, {80, 30}, {20, 30}}}, upright.Polygons)

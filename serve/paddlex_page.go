@@ -152,7 +152,7 @@ func prune(page ocr.Layout, t *access.Tuning, upright bool) prunedResult {
 	// Clients pair dt_polys with rec_texts, so the boxes that have no text come last.
 	p.Found = slices.Clip(p.Polygons)
 	for _, box := range t.Findings.Omitted {
-		p.Found = append(p.Found, corners(box))
+		p.Found = append(p.Found, corners([4]image.Point{box[0], box[1], box[2], box[3]}))
 	}
 	for _, reversed := range t.Findings.Reversed {
 		switch {

@@ -1,8 +1,6 @@
 // Package access lets the rest of Thole do to a public type what its users may not.
 package access
 
-import "image"
-
 // WithAnyLoD is Tensor.WithLoD without its check, and is set by package tensor. Paddle's operators
 // pass a LoD on even where it no longer fits the rows, so those that index by one check it.
 var WithAnyLoD func(tensor any, lod [][]int) any
@@ -38,8 +36,9 @@ type Tuning struct {
 
 // Findings is what a reader knows of a page beyond its layout.
 type Findings struct {
-	// Omitted has the boxes that were found, but whose text was blank or scored too low.
-	Omitted [][4]image.Point
+	// Omitted has the boxes that were found, but whose text was blank or scored too low. Package thole
+	// imports this one, so it cannot name image.Point.
+	Omitted [][4]struct{ X, Y int }
 	// Reversed says of each line, and then of each omitted box, whether it was read upside down.
 	Reversed []bool
 }
