@@ -138,7 +138,7 @@ func TestOCRReadsAWord(t *testing.T) {
 // An instruction that a CPU lacks would kill the command.
 func TestInt8UsesOnlyWhatEachCPUHas(t *testing.T) {
 	forEachMachine(t, func(t *testing.T, m machine) {
-		text := m.thole(t, "ocr", "--no-det", "--precision", "int8", "--rec", testenv.Shared(t, "models", "en_number_mobile_v2.0_rec"),
+		text := m.thole(t, "ocr", "--no-detect", "--precision", "int8", "--rec", testenv.Shared(t, "models", "en_number_mobile_v2.0_rec"),
 			testenv.Shared(t, "images", "word_308.png"))
 		assert.Contains(t, text, "LITTLE")
 	})

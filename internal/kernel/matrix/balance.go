@@ -175,11 +175,13 @@ func measureColumns(c *compute.Context, b *balancing, lo, hi int) {
 		p.combine(kernel.Min, bounds, 0, 1)
 		p.sumColumns(small, 1)
 		for j, bound := range bounds {
-			switch small[j] = float32(p.depth) - small[j]/bound; {
-			case means[j] == 0:
+			switch means[j] {
+			case 0:
 				small[j] = 0
-			case means[j] == faint: // It cannot be brought to size.
+			case faint: // It cannot be brought to size.
 				small[j] = float32(p.depth)
+			default:
+				small[j] = float32(p.depth) - small[j]/bound
 			}
 		}
 		c.Release(mark)
