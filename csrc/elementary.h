@@ -1,19 +1,29 @@
 // Elementary functions. Each keeps a NaN, and divides where it must, because the estimates of a
 // reciprocal differ from one maker of CPUs to another.
 
-// v_exp_within is exp(x) within 3e-7 relative for x in [-87, 88], and infinity from 88.4 to 89.
+// exp_together is exp(x) within 3e-7 relative for x in [-87, 88], and infinity from 88.4 to 89.
 // It writes x as n*ln(2) + r, and takes exp(r) from the degree-5 polynomial with the least relative
-// error on |r| <= ln(2)/2.
-INLINE vec v_exp_within(vec x) {
+// error on |r| <= ln(2)/2. That is one long chain, so it takes several vectors through each step.
+enum { EXP_TOGETHER = LANES == 8 ? 2 : 4 };
+INLINE void exp_together(vec *x, const int count) {
+  static const float terms[] = {0.0418979293f, 0.166676362f, 0.499991495f, 0.999999707f, 1};
   // Adding 1.5 * 2^23 rounds to an integer, and 127 more leaves the exponent of 2^n in the low bits.
   const vec rounder = v_set(0x1.8p23f + 127);
-  vec biased = v_fma(x, v_set(1.44269504f), rounder), n = v_sub(biased, rounder);
-  vec r = v_fma(n, v_set(1.90465430e-9f), v_fma(n, v_set(-0.693147182f), x));
-  vec p = v_fma(v_set(0.00829031463f), r, v_set(0.0418979293f));
-  p = v_fma(p, r, v_set(0.166676362f));
-  p = v_fma(p, r, v_set(0.499991495f));
-  p = v_fma(p, r, v_set(0.999999707f));
-  return v_mul(v_fma(p, r, v_set(1)), v_to_exponent(biased));
+  vec biased[EXP_TOGETHER], p[EXP_TOGETHER];
+  UNROLL for (int i = 0; i < count; i++) { biased[i] = v_fma(x[i], v_set(1.44269504f), rounder); }
+  UNROLL for (int i = 0; i < count; i++) {
+    const vec n = v_sub(biased[i], rounder);
+    x[i] = v_fma(n, v_set(1.90465430e-9f), v_fma(n, v_set(-0.693147182f), x[i])), p[i] = v_set(0.00829031463f);
+  }
+  UNROLL for (int step = 0; step < 5; step++) {
+    UNROLL for (int i = 0; i < count; i++) { p[i] = v_fma(p[i], x[i], v_set(terms[step])); }
+  }
+  UNROLL for (int i = 0; i < count; i++) { x[i] = v_mul(p[i], v_to_exponent(biased[i])); }
+}
+
+INLINE vec v_exp_within(vec x) {
+  exp_together(&x, 1);
+  return x;
 }
 
 INLINE vec v_clamp(vec x, float low, float high) { return v_at_most(v_at_least(x, v_set(low)), v_set(high)); }

@@ -1,7 +1,9 @@
 // Softmax and layer normalisation.
 
 // The maximum passes over NaN, which comes back through the subtraction and spoils the sum.
-INLINE vec softmax_term(vec x, vec max) { return v_exp_within(v_at_least(v_sub(x, max), v_set(-64))); }
+INLINE vec softmax_exponent(vec x, vec max) { return v_at_least(v_sub(x, max), v_set(-64)); }
+
+INLINE vec softmax_term(vec x, vec max) { return v_exp_within(softmax_exponent(x, max)); }
 
 INLINE vec row_maximum(const float *src, ptrdiff_t len) {
   const vec lowest = v_set(-INFINITY);
@@ -18,17 +20,31 @@ INLINE vec row_maximum(const float *src, ptrdiff_t len) {
 // store_terms returns the sum of the terms. The memory bus would idle through their arithmetic, so
 // it fetches what lies the given number of bytes ahead.
 INLINE float store_terms(float *dst, const float *src, ptrdiff_t len, vec max, uintptr_t ahead) {
-  enum { BLOCK = 128 * LANES };
+  enum { GROUP = EXP_TOGETHER * LANES, BLOCK = 128 * LANES };
   double total = 0;
-  for (ptrdiff_t first = 0; first < len; first += BLOCK) {
-    vec sum = v_set(0);
-    EACH_VECTOR(i, n, least(len - first, BLOCK), {
-      prefetch((uintptr_t)(src + first + i) + ahead), prefetch((uintptr_t)(dst + first + i) + STREAM_AHEAD);
+  for (ptrdiff_t first = 0; first < len;) {
+    const ptrdiff_t end = least(first + BLOCK, len);
+    vec sum = v_set(0), terms[EXP_TOGETHER];
+    for (; first + GROUP <= end; first += GROUP) {
+      UNROLL for (int j = 0; j < EXP_TOGETHER; j++) {
+        prefetch((uintptr_t)(src + first + j * LANES) + ahead);
+        prefetch((uintptr_t)(dst + first + j * LANES) + STREAM_AHEAD);
+        terms[j] = softmax_exponent(v_load(src + first + j * LANES), max);
+      }
+      exp_together(terms, EXP_TOGETHER);
+      UNROLL for (int j = 0; j < EXP_TOGETHER; j++) {
+        v_store(dst + first + j * LANES, terms[j]);
+        sum = v_add(sum, terms[j]);
+      }
+    }
+    EACH_VECTOR(i, n, end - first, {
+      prefetch((uintptr_t)(src + first + i) + ahead);
       const vec term = softmax_term(v_load_n(src + first + i, n), max);
       v_store_n(dst + first + i, term, n);
       sum = v_add(sum, v_pad(term, n, v_set(0)));
     });
     total += v_first(v_across(THOLE_ADD, sum));
+    first = end;
   }
   return (float)total;
 }
