@@ -161,6 +161,13 @@ type alignment struct {
 // Two places count as aligned, less and less, up to this many bins apart, which is half of a line's height.
 const alignedBins = 6
 
+var nearness = func() (weights [2*alignedBins - 1]float64) {
+	for i := range weights {
+		weights[i] = 1 - math.Abs(float64(i+1-alignedBins))/alignedBins
+	}
+	return weights
+}()
+
 func newAlignment(pieces []piece) alignment {
 	a := alignment{pieces: pieces}
 	for _, p := range pieces {
@@ -180,8 +187,9 @@ func (a alignment) pairs(angle float64, place func(piece) float64) (count float6
 		p.x, p.y = p.x*cos+p.y*sin, p.y*cos-p.x*sin
 		bin := int((place(p)+a.radius)/a.bin) + alignedBins
 		count += a.counts[bin]
-		for apart := 1 - alignedBins; apart < alignedBins; apart++ {
-			a.counts[bin+apart] += 1 - math.Abs(float64(apart))/alignedBins
+		near := a.counts[bin+1-alignedBins:][:len(nearness)]
+		for i := range near {
+			near[i] += nearness[i]
 		}
 	}
 	return count
