@@ -98,25 +98,33 @@ func (r *Reader) each(ctx context.Context, w *workspace, lines []*line, do func(
 
 // readLines reads the lines that are not yet read, and turns each one that then reads better.
 func (r *Reader) readLines(ctx context.Context, w *workspace, v view, lines []*line) error {
-	return r.each(ctx, w, lines, func(ctx context.Context, w *workspace, l *line) error {
-		if l.settled {
-			return nil
-		}
-		if l.settled = true; r.turnsLines {
-			if kept, err := r.readAsSign(ctx, w, v, l); err != nil || kept {
-				return err
+	groups := r.groups(slices.DeleteFunc(longestFirst(lines), func(l *line) bool { return l.settled }))
+	return r.gate.Share(ctx, w, len(groups), r.threads, func(ctx context.Context, w *workspace, i int) error {
+		err := r.readGroup(ctx, w, v, groups[i])
+		for _, l := range groups[i].lines {
+			if err == nil {
+				err = r.settle(ctx, w, v, l)
 			}
 		}
-		if err := r.readOnce(ctx, w, v, l); err != nil {
+		return err
+	})
+}
+
+func (r *Reader) settle(ctx context.Context, w *workspace, v view, l *line) error {
+	if l.settled = true; r.findsTurns {
+		if kept, err := r.readAsSign(ctx, w, v, l); err != nil || kept {
 			return err
 		}
-		if r.detector != nil && r.detector.sizing.adapts {
-			if err := r.loosen(ctx, w, v, l); err != nil {
-				return err
-			}
+	}
+	if err := r.readOnce(ctx, w, v, l); err != nil {
+		return err
+	}
+	if r.detector != nil && r.detector.sizing.adapts {
+		if err := r.loosen(ctx, w, v, l); err != nil {
+			return err
 		}
-		return r.turnLine(ctx, w, v, l)
-	})
+	}
+	return r.turnLine(ctx, w, v, l)
 }
 
 // loosen reads a short line of which it is in some doubt again, in a larger box, and keeps the surer reading. The
@@ -143,13 +151,18 @@ func (r *Reader) readOnce(ctx context.Context, w *workspace, v view, l *line) (e
 }
 
 // readTurned reads a box whose text is taken to lie by a turn.
-func (r *Reader) readTurned(ctx context.Context, w *workspace, v view, box textbox.Box, t turn) (result reading, err error) {
+func (r *Reader) readTurned(ctx context.Context, w *workspace, v view, box textbox.Box, t turn) (reading, error) {
+	return r.readScanned(ctx, w, v, box, t, scan{})
+}
+
+// readScanned is readTurned for a box that the recogniser may have been run on.
+func (r *Reader) readScanned(ctx context.Context, w *workspace, v view, box textbox.Box, t turn, known scan) (result reading, err error) {
 	crop, err := v.cut(ctx, w, box, t)
 	if err != nil {
 		return result, err
 	}
 	result.turn = t
-	result.characters, result.score, err = r.recognizer.read(ctx, w, crop)
+	result.characters, result.score, err = r.recognizer.read(ctx, w, crop, known)
 	result.weakest = weakest(w.steps)
 	if err == nil && r.words {
 		result.words = wordsOf(result, box, crop)

@@ -94,7 +94,7 @@ func TestNewWidthsTakeNoNewOutputs(t *testing.T) {
 	r, w := open(t, toy()).recognizer, new(workspace)
 	for width := 400; width < 424; width++ {
 		guess := (width + int(r.slack.Load())) / r.stride
-		_, _, err := r.read(t.Context(), w, raster.New(width, r.height))
+		_, _, err := r.read(t.Context(), w, raster.New(width, r.height), scan{})
 		require.NoError(t, err)
 		if width > 400+r.stride {
 			assert.Len(t, w.steps, guess, "width %d", width)

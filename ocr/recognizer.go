@@ -37,6 +37,7 @@ type recognizer struct {
 	// widest is the widest canvas that it is given.
 	widest  int
 	padding padding
+	grouped bool
 	// perStep is the number of values that the model gives for a step.
 	perStep int
 	// The model gives (width+slack)/stride steps. The slack comes of how its layers round, and is
@@ -68,6 +69,7 @@ func newRecognizer(ctx context.Context, n *network, config *Config) (*recognizer
 		return nil, err
 	}
 	r.padding = paddingOf(n, classes, r.trained)
+	r.grouped = r.takesGroups()
 	if r.alphabet = dict.alphabet(classes); r.alphabet.classes == nil {
 		hint := ""
 		if dict.spaceless = true; dict.alphabet(classes).classes != nil {
@@ -128,7 +130,7 @@ func (r *recognizer) recurrent(ctx context.Context) bool {
 
 // read returns a line's characters and score. A line that is wider than the widest canvas is read through
 // windows that overlap, and their steps are joined within a gap between characters.
-func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) ([]document.Character, float32, error) {
+func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB, known scan) ([]document.Character, float32, error) {
 	defer stopwatch.From(ctx).Start(stopwatch.Recognise).Stop()
 	w.steps = w.steps[:0]
 	window := max(int(min(int64(crop.Height)*int64(r.widest)/int64(r.height), int64(crop.Width))), 1)
@@ -138,7 +140,7 @@ func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (
 		left := max(int(done-margin), 0)
 		part := crop.Sub(image.Rect(left, 0, left+window, crop.Height))
 		before := len(w.steps)
-		pitch, err := r.scan(ctx, w, part)
+		pitch, err := r.scan(ctx, w, part, known)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -162,15 +164,23 @@ func (r *recognizer) read(ctx context.Context, w *workspace, crop *raster.RGB) (
 }
 
 // scan adds the steps for a crop that fits the canvas to the workspace's, and returns the columns in a step.
-func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB) (pitch float64, err error) {
-	canvas := r.padding.canvas(int(min(scaledWidth(crop, r.height), float64(r.widest))))
-	before := len(w.steps)
-	pitch, err = r.scanOn(ctx, w, crop, canvas)
+func (r *recognizer) scan(ctx context.Context, w *workspace, crop *raster.RGB, known scan) (pitch float64, err error) {
+	canvas, before := r.canvas(crop.Bounds().Size()), len(w.steps)
+	if known.canvas == canvas {
+		pitch, err = r.addScan(ctx, w, crop, known)
+	} else {
+		pitch, err = r.scanOn(ctx, w, crop, canvas)
+	}
 	if err != nil || canvas >= r.trained || weakest(w.steps[before:]) >= r.padding.doubt {
 		return pitch, err
 	}
 	w.steps = w.steps[:before]
 	return r.scanOn(ctx, w, crop, r.trained)
+}
+
+// canvas returns the width at which a crop of some size is read first.
+func (r *recognizer) canvas(crop image.Point) int {
+	return r.padding.canvas(int(min(scaledWidth(crop, r.height), float64(r.widest))))
 }
 
 func (r *recognizer) scanOn(ctx context.Context, w *workspace, crop *raster.RGB, canvas int) (pitch float64, err error) {
@@ -189,7 +199,12 @@ func (r *recognizer) scanOn(ctx context.Context, w *workspace, crop *raster.RGB,
 	case count < guess:
 		r.slack.Store(int32((count+1)*r.stride - 1 - canvas))
 	}
-	return float64(crop.Width) / float64(width) * float64(canvas) / float64(count), r.addSteps(ctx, w, scores)
+	return r.addScan(ctx, w, crop, scan{canvas, scores})
+}
+
+func (r *recognizer) addScan(ctx context.Context, w *workspace, crop *raster.RGB, s scan) (pitch float64, err error) {
+	width, count := lineWidth(crop, r.height, s.canvas), len(s.scores)/r.perStep
+	return float64(crop.Width) / float64(width) * float64(s.canvas) / float64(count), r.addSteps(ctx, w, s.scores)
 }
 
 // addSteps adds the likeliest class of each step to the workspace's.
@@ -212,11 +227,11 @@ func (r *recognizer) addSteps(ctx context.Context, w *workspace, scores []float3
 }
 
 // scaledWidth returns the width of a crop that is scaled to a height.
-func scaledWidth(crop *raster.RGB, height int) float64 {
-	return float64(height) * (float64(crop.Width) / float64(crop.Height))
+func scaledWidth(crop image.Point, height int) float64 {
+	return float64(height) * (float64(crop.X) / float64(crop.Y))
 }
 
 // lineWidth returns the columns that such a crop takes of a canvas.
 func lineWidth(crop *raster.RGB, height, canvas int) int {
-	return int(min(math.Ceil(scaledWidth(crop, height)), float64(canvas)))
+	return int(min(math.Ceil(scaledWidth(crop.Bounds().Size(), height)), float64(canvas)))
 }

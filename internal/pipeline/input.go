@@ -65,15 +65,22 @@ func (in *Input) Prepare(c *compute.Context, w *Workspace, picture *raster.RGB) 
 // Beyond the picture lies the Padding, or without that 0 in planes of colour. Write also returns room
 // for so many values of an output. Both are valid until the next call.
 func (in *Input) Write(c *compute.Context, w *Workspace, picture *raster.RGB, size recipe.Size, room int) ([]float32, error) {
-	count := in.Channels * size.Height * size.Width
+	spare, err := in.Reserve(w, 1, size, room)
+	if err == nil {
+		in.Put(c, w, 0, picture, size)
+	}
+	return spare, err
+}
+
+// Reserve is Write for a batch of samples, each of which is left to Put.
+func (in *Input) Reserve(w *Workspace, samples int, size recipe.Size, room int) ([]float32, error) {
+	count := samples * in.Channels * size.Height * size.Width
 	offset := memory.RoundUp(count, memory.CacheLine)
 	values := memory.As[float32](w.tensors.Reserve((offset + room) * memory.SizeOf[float32]()))
-	in.normalize(c, values[:count], size, picture)
-	w.next = 0 // The large buffer is always the same one.
 
-	shape := []int{1, in.Channels, size.Height, size.Width}
+	shape := []int{samples, in.Channels, size.Height, size.Width}
 	if in.ChannelsLast {
-		shape = []int{1, size.Height, size.Width, in.Channels}
+		shape = []int{samples, size.Height, size.Width, in.Channels}
 	}
 	input, err := tensor.New(values[:count], shape...)
 	if w.Inputs == nil {
@@ -82,6 +89,13 @@ func (in *Input) Write(c *compute.Context, w *Workspace, picture *raster.RGB, si
 	clear(w.Inputs)
 	w.Inputs[in.Name] = input
 	return values[offset:], err
+}
+
+// Put writes one sample of the batch that was reserved last, at the same size.
+func (in *Input) Put(c *compute.Context, w *Workspace, sample int, picture *raster.RGB, size recipe.Size) {
+	count := in.Channels * size.Height * size.Width
+	in.normalize(c, memory.As[float32](w.Inputs[in.Name].Bytes())[sample*count:][:count], size, picture)
+	w.next = 0 // The large buffer is always the same one.
 }
 
 // measure returns the input's size for a picture, or says why a step cannot take it.
