@@ -21,9 +21,9 @@ export THOLE_PADDLE3 := $(abspath $(PADDLE3))
 # Where there is a folder of real models, one that is missing from it is a failure.
 REQUIRE_TESTDATA := $(if $(wildcard $(or $(THOLE_TESTDATA),../shared)/.),THOLE_REQUIRE_TESTDATA=1)
 
-.PHONY: test test-models lint api test-c fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
+.PHONY: test test-models lint api test-c test-asan fuzz bench bench-peers agreement ocr-check spark-check fixtures differential zoo docs clean
 .PHONY: onnx-check onnx-differential lite-check lite-fixtures
-.PHONY: serve-check serve-clients bench-serve
+.PHONY: serve-check serve-clients bench-serve bench-score
 .PHONY: assembly cross cross-nopdf dist installs emulate test-arm warnings mingw neon
 .DELETE_ON_ERROR:
 .PRECIOUS: $(VENVS)/%/installed
@@ -58,6 +58,10 @@ test-c:
 	cmake --build build/cmake --parallel 2
 	ctest --test-dir build/cmake --output-on-failure --no-tests=error
 
+# The edited operators under AddressSanitizer. It takes minutes to compile, and CI has guard pages and test-c instead.
+test-asan:
+	$(GO) test -short -asan ./internal/e2e/mutatetest
+
 # Gives each fuzz target in PACKAGES its turn. A find is saved under its package's testdata/fuzz.
 # Minimising is cut short, or it would take nearly all of a slow target's time.
 FUZZTIME ?= 5m
@@ -83,7 +87,6 @@ bench-peers: test-models $(VENVS)/paddle2/installed $(VENVS)/paddle3/installed
 		--paddle2 $(PADDLE2) $(ARGS)
 
 # Compares `thole score` with pandas and ONNX Runtime. ARGS=--help lists the options.
-.PHONY: bench-score
 bench-score: $(VENVS)/score/installed
 	$(GO) build -o build/bin/ ./cmd/thole
 	$(VENVS)/score/bin/python -m bench.score build/bin/thole $(ARGS)
