@@ -20,6 +20,7 @@ import (
 
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/base/limit"
+	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/ocr"
 	"github.com/tholepin/thole/pdf"
 	"github.com/tholepin/thole/serve"
@@ -55,6 +56,7 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	defer workers.KeepResponsive()()
 	address := listener.Addr().(*net.TCPAddr)
 	config.Log.Info("listening", "address", address.String(), "models", slices.Sorted(maps.Keys(config.Models)), "ocr", f.withOCR)
 	if !address.IP.IsLoopback() && config.Token == "" {

@@ -21,6 +21,7 @@ const sizeLifetime = time.Millisecond
 type tokenPool struct {
 	size    atomic.Int32
 	sizedAt atomic.Int64 // since start
+	kept    atomic.Int32 // those of GOMAXPROCS that get no token
 	held    atomic.Int32
 	waiting atomic.Int32 // len(queue), readable without mu
 	due     atomic.Int64 // that of the first in the queue, or 0
@@ -45,7 +46,7 @@ var (
 func Size() int {
 	now := int64(time.Since(start))
 	if pool.size.Load() == 0 || now-pool.sizedAt.Load() > int64(sizeLifetime) {
-		pool.size.Store(int32(runtime.GOMAXPROCS(0)))
+		pool.measure()
 		pool.sizedAt.Store(now)
 	}
 	return int(pool.size.Load())
@@ -54,7 +55,21 @@ func Size() int {
 // Resize sets GOMAXPROCS, and with it the number of tokens at once.
 func Resize(n int) {
 	runtime.GOMAXPROCS(n)
-	pool.size.Store(int32(runtime.GOMAXPROCS(0)))
+	pool.measure()
+}
+
+func (p *tokenPool) measure() { p.size.Store(max(int32(runtime.GOMAXPROCS(0))-p.kept.Load(), 1)) }
+
+// KeepResponsive raises GOMAXPROCS by one that gets no token, until undo is called. With every P computing, Go looks
+// at the network only every 10 ms. It is for a process's owner: GOMAXPROCS then no longer follows a container's quota.
+func KeepResponsive() (undo func()) {
+	pool.kept.Add(1)
+	Resize(runtime.GOMAXPROCS(0) + 1)
+	return func() {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) - 1)
+		pool.kept.Add(-1)
+		pool.measure()
+	}
 }
 
 // Acquire waits until the calling goroutine has a token, or ctx ends.

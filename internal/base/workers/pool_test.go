@@ -176,3 +176,13 @@ func TestOnlyThoseWhoTakeTurnsGiveWayToEachOther(t *testing.T) {
 	assert.EqualValues(t, 1, pool.held.Load())
 	Release()
 }
+
+func TestAResponsiveProcessHasNoMoreTokens(t *testing.T) {
+	cores := runtime.GOMAXPROCS(0)
+	undo := KeepResponsive()
+	assert.Equal(t, cores+1, runtime.GOMAXPROCS(0))
+	assert.Equal(t, cores, Size())
+	undo()
+	assert.Equal(t, cores, runtime.GOMAXPROCS(0))
+	assert.Equal(t, cores, Size())
+}
