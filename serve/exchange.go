@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -101,11 +102,17 @@ func (x *exchange) reply(value any) error {
 	return err
 }
 
-// enter waits for the request's first place.
+// enter waits for the request's first place. A bound on the queue's length alone would, with slow work, keep
+// clients until they time out.
 func (x *exchange) enter(lanes *pipeline.Lanes, size int64) (leave func(), err error) {
 	started := time.Now()
-	leave, err = lanes.Enter(x.ctx, size, false)
+	ctx, cancel := context.WithTimeoutCause(x.ctx, x.limits.QueueTimeout, errQueueTimeout)
+	defer cancel()
+	leave, err = lanes.Enter(ctx, size, false)
 	x.waited += time.Since(started)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, context.Cause(ctx)
+	}
 	return leave, err
 }
 

@@ -19,8 +19,9 @@ import (
 const statusClientLeft = 499
 
 var (
-	errDraining = refuse(http.StatusServiceUnavailable, "the server is shutting down")
-	errNoMemory = refuse(http.StatusServiceUnavailable, "the server's memory for requests is full")
+	errDraining     = refuse(http.StatusServiceUnavailable, "the server is shutting down")
+	errNoMemory     = refuse(http.StatusServiceUnavailable, "the server's memory for requests is full")
+	errQueueTimeout = refuse(http.StatusServiceUnavailable, "the server is too busy: the request waited too long for its turn")
 )
 
 // refusal is an error that has its own status.
@@ -64,8 +65,8 @@ func kindOf(err error, status int) string {
 		return "operator " + fault.Operator
 	}
 	for _, kind := range []error{
-		errDraining, errNoMemory, pipeline.ErrFull, context.Canceled, thole.ErrClosed, thole.ErrLimit, ocr.ErrModel, ocr.ErrConfig,
-		vision.ErrFormat, vision.ErrDamaged, vision.ErrUnsupported, vision.ErrTooLarge, pdf.ErrPassword,
+		errDraining, errNoMemory, errQueueTimeout, pipeline.ErrFull, context.Canceled, thole.ErrClosed, thole.ErrLimit,
+		ocr.ErrModel, ocr.ErrConfig, vision.ErrFormat, vision.ErrDamaged, vision.ErrUnsupported, vision.ErrTooLarge, pdf.ErrPassword,
 	} {
 		if errors.Is(err, kind) {
 			return kind.Error()

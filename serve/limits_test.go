@@ -75,6 +75,22 @@ func TestAFullQueueRefusesOnlyItsOwnKind(t *testing.T) {
 	await(t, "the work of clients that left to stop", func() bool { return lanes.Waiting()+lanes.Running() == 0 })
 }
 
+func TestAWaitIsBoundedButWorkIsNot(t *testing.T) {
+	s := start(t, Config{Models: models(t), Limits: Limits{QueueTimeout: 20 * time.Millisecond}})
+	lanes, cores := s.models["countdown"].lanes, int64(workers.Size())
+	leave := s.occupy(workers.Size(), "/v2/models/countdown/infer", endless)
+	await(t, "every place to be taken", func() bool { return lanes.Running() == cores })
+	late := s.infer("countdown", brief)
+	late.fails(t, http.StatusServiceUnavailable, "waited too long")
+	assert.Equal(t, "1", late.header.Get("Retry-After"))
+	assert.Zero(t, lanes.Waiting())
+	assert.Equal(t, cores, lanes.Running(), "the runs began before that wait, and outlast it")
+
+	leave()
+	await(t, "the places to be free", func() bool { return lanes.Running() == 0 })
+	assert.Equal(t, http.StatusOK, s.infer("countdown", brief).status)
+}
+
 func TestAClientThatIsStillSendingGetsItsRefusal(t *testing.T) {
 	body := strings.Repeat(" ", 24<<20) // more than the sockets hold
 	for status, config := range map[int]Config{

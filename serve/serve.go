@@ -51,6 +51,8 @@ type Limits struct {
 	// Waiting is the requests that may wait for a core, for each model and each of three sizes of request.
 	// The default is 64.
 	Waiting int
+	// QueueTimeout is how long a request may wait before its work begins. The default is 30 s.
+	QueueTimeout time.Duration
 	// Memory is the bytes that all requests hold together: half for bodies, tensors and answers, and half for
 	// the pixels of large pages. A model's own working memory is bounded by its [thole.Limits]. The default is
 	// 2 GiB or, on Linux, half of the machine's or the container's memory if that is less.
@@ -60,13 +62,14 @@ type Limits struct {
 }
 
 func (l Limits) resolved() (Limits, error) {
-	if min(l.Body, l.Memory) < 0 || min(l.Pixels, l.Pages, l.Waiting) < 0 || l.Stall < 0 {
+	if min(l.Body, l.Memory) < 0 || min(l.Pixels, l.Pages, l.Waiting) < 0 || min(l.QueueTimeout, l.Stall) < 0 {
 		return l, fmt.Errorf("a limit cannot be negative, got %+v", l)
 	}
 	const mostBody = 1<<31 - 1<<10
 	return Limits{
 		Body: min(cmp.Or(l.Body, 64<<20), mostBody), Pixels: cmp.Or(l.Pixels, 1<<26), Pages: cmp.Or(l.Pages, 100),
-		Waiting: cmp.Or(l.Waiting, 64), Memory: cmp.Or(l.Memory, min(2<<30, limit.Machine()/2)), Stall: cmp.Or(l.Stall, 10*time.Second),
+		Waiting: cmp.Or(l.Waiting, 64), QueueTimeout: cmp.Or(l.QueueTimeout, 30*time.Second),
+		Memory: cmp.Or(l.Memory, min(2<<30, limit.Machine()/2)), Stall: cmp.Or(l.Stall, 10*time.Second),
 	}, nil
 }
 

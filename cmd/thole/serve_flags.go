@@ -56,6 +56,7 @@ requests in progress are answered.`,
 	flags.Var((*bytesFlag)(&f.limits.Body), "max-body", "refuse a body of more than `SIZE`, as sent or decompressed (default: 64MiB)")
 	flags.Var((*bytesFlag)(&f.limits.Memory), "max-memory", "let all requests hold `SIZE` together (default: 2GiB, or half of what there is)")
 	flags.IntVar(&f.limits.Waiting, "max-waiting", 64, "answer 503 once `N` requests of like size wait for a model")
+	flags.DurationVar(&f.limits.QueueTimeout, "queue-timeout", 30*time.Second, "answer 503 to a request whose work has not begun after `TIME`")
 	flags.DurationVar(&f.limits.Stall, "stall-timeout", 10*time.Second, "drop a client that sends or reads nothing for `TIME`")
 	flags.DurationVar(&f.drain, "drain-timeout", time.Minute, "after SIGTERM, give the requests in progress `TIME` to finish")
 	return command
@@ -87,8 +88,8 @@ func (f *serveFlags) check(command *cobra.Command, args []string) error {
 		return errors.New("want a NAME=MODEL, or --ocr")
 	case min(f.limits.Pixels, f.limits.Pages, f.limits.Waiting) < 1:
 		return errors.New("--max-pixels, --max-pages and --max-waiting must be at least 1")
-	case min(f.limits.Stall, f.drain) <= 0:
-		return errors.New("--stall-timeout and --drain-timeout must be positive")
+	case min(f.limits.QueueTimeout, f.limits.Stall, f.drain) <= 0:
+		return errors.New("--queue-timeout, --stall-timeout and --drain-timeout must be positive")
 	}
 	return f.ocr.images.pdf.check(command)
 }
