@@ -111,7 +111,7 @@ func (r *Reader) readLines(ctx context.Context, w *workspace, v view, lines []*l
 }
 
 func (r *Reader) settle(ctx context.Context, w *workspace, v view, l *line) error {
-	if l.settled = true; r.findsTurns {
+	if l.settled = true; r.turnsLines {
 		if kept, err := r.readAsSign(ctx, w, v, l); err != nil || kept {
 			return err
 		}

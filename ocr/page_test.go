@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tholepin/thole/internal/base/access"
+	"github.com/tholepin/thole/internal/document"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/testing/testenv"
 	"github.com/tholepin/thole/vision"
@@ -133,6 +135,21 @@ func TestALineAloneIsTurned(t *testing.T) {
 	page := layoutOf(t, reader, turned(t, photo(t, "word_308.png"), upsideDown))
 	assert.Equal(t, []string{"LITTLE"}, texts(plainLines(page.Lines)))
 	assert.Equal(t, 180, page.Angle)
+}
+
+func TestANarrowSignStandsIfLinesMayBeTurned(t *testing.T) {
+	picture := filled(200, 200, white)
+	write(t, picture, image.Pt(80, 120), 48, black, "7")
+	page, err := raster.From(picture)
+	require.NoError(t, err)
+	reader := open(t, Config{Rec: v6(t, "tiny").Rec, NoDetect: true})
+	for _, lines := range []bool{true, false} {
+		tuned, err := reader.tuned(&access.Tuning{TurnPages: new(!lines), TurnLines: &lines})
+		require.NoError(t, err)
+		sign := newLine(cornersOf(image.Rect(76, 70, 112, 134)), 1)
+		require.NoError(t, tuned.readLines(t.Context(), new(workspace), view{picture: page}, []*line{sign}))
+		assert.Equal(t, lines, sign.turn == upright && document.Text(sign.characters) == "7", "lines may be turned: %v", lines)
+	}
 }
 
 func TestTheClassifierLosesNoUprightLine(t *testing.T) {
