@@ -107,17 +107,14 @@ func convert(m meter, t *tensor.Tensor, want tensor.DType) (*tensor.Tensor, erro
 	if err != nil {
 		return nil, err
 	}
-	from, to, kind := op.Of(t), op.Of(converted), numeralOf(t.DType())
-	rounds, fault := !numeralOf(want).IsInteger(), "is beyond the range of "+want.String()
+	from, to := op.Of(t), op.Of(converted)
 	return converted, each(m, t.Len(), func(i int) error {
-		was := from.At(i)
-		to.Store(i, was)
-		switch is := to.At(i); {
-		case rounds && math.IsInf(is.Float, 0) == math.IsInf(was.Float, 0):
+		was, fits := to.Convert(i, &from)
+		if fits {
 			return nil
-		case is == was && (kind.IsInteger() || was.Float < 1<<63): // Some CPUs turn 2^63 into the integer below it.
-			return nil
-		case !rounds && was.Float != math.Trunc(was.Float):
+		}
+		kind, fault := numeralOf(t.DType()), "is beyond the range of "+want.String()
+		if numeralOf(want).IsInteger() && was.Float != math.Trunc(was.Float) {
 			fault = "is not a whole number"
 		}
 		return badRequest("element %d, %s, %s", i, kind.Append(nil, t.Bytes()[i*kind.Size:]), fault)

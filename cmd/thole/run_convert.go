@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"maps"
-	"math"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -56,14 +55,7 @@ func converted(t *tensor.Tensor, dtype tensor.DType) (*tensor.Tensor, error) {
 	}
 	from, to := op.Of(t), op.Of(result)
 	for i := range t.Len() {
-		was := from.At(i)
-		to.Store(i, was)
-		is := to.At(i)
-		fits := math.IsInf(is.Float, 0) == math.IsInf(was.Float, 0)
-		if !isFloat(dtype) {
-			fits = is == was && (!isFloat(t.DType()) || was.Float < 1<<63)
-		}
-		if !fits {
+		if was, fits := to.Convert(i, &from); !fits {
 			return nil, fmt.Errorf("that cannot hold its value %s", formatElement(t.DType(), was))
 		}
 	}

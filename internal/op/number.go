@@ -131,3 +131,16 @@ func (t *Tensor) Ints(dst []int) ([]int, error) {
 	}
 	return dst, nil
 }
+
+// Convert stores element i of from, which like t is of integers or floats. It returns that element, and whether
+// nothing of it was lost but a float's precision.
+func (t *Tensor) Convert(i int, from *Tensor) (was Number, fits bool) {
+	isFloat := func(t *Tensor) bool { return t.DType == tensor.Float32 || t.DType == tensor.Float64 }
+	was = from.At(i)
+	t.Store(i, was)
+	is := t.At(i)
+	if isFloat(t) {
+		return was, math.IsInf(is.Float, 0) == math.IsInf(was.Float, 0)
+	}
+	return was, is == was && (!isFloat(from) || was.Float < 1<<63) // Some CPUs turn 2^63 into the integer below it.
+}
