@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"sync/atomic"
@@ -102,17 +101,11 @@ func (x *exchange) reply(value any) error {
 	return err
 }
 
-// enter waits for the request's first place. A bound on the queue's length alone would, with slow work, keep
-// clients until they time out.
+// enter waits for the request's first place.
 func (x *exchange) enter(lanes *pipeline.Lanes, size int64) (leave func(), err error) {
 	started := time.Now()
-	ctx, cancel := context.WithTimeoutCause(x.ctx, x.limits.QueueTimeout, errQueueTimeout)
-	defer cancel()
-	leave, err = lanes.Enter(ctx, size, false)
+	leave, err = lanes.Enter(x.ctx, size, false)
 	x.waited += time.Since(started)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, context.Cause(ctx)
-	}
 	return leave, err
 }
 

@@ -19,9 +19,8 @@ import (
 const statusClientLeft = 499
 
 var (
-	errDraining     = refuse(http.StatusServiceUnavailable, "the server is shutting down")
-	errNoMemory     = refuse(http.StatusServiceUnavailable, "the server's memory for requests is full")
-	errQueueTimeout = refuse(http.StatusServiceUnavailable, "the server is too busy: the request waited too long for its turn")
+	errDraining = refuse(http.StatusServiceUnavailable, "the server is shutting down")
+	errNoMemory = refuse(http.StatusServiceUnavailable, "the server's memory for requests is full")
 )
 
 // refusal is an error that has its own status.
@@ -49,7 +48,8 @@ func statusOf(err error) int {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return statusClientLeft
-	case errors.Is(err, pipeline.ErrFull), errors.Is(err, thole.ErrClosed), errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, pipeline.ErrFull), errors.Is(err, pipeline.ErrLate),
+		errors.Is(err, thole.ErrClosed), errors.Is(err, context.DeadlineExceeded):
 		return http.StatusServiceUnavailable
 	case errors.Is(err, vision.ErrTooLarge), errors.Is(err, thole.ErrLimit):
 		return http.StatusRequestEntityTooLarge
@@ -65,7 +65,7 @@ func kindOf(err error, status int) string {
 		return "operator " + fault.Operator
 	}
 	for _, kind := range []error{
-		errDraining, errNoMemory, errQueueTimeout, pipeline.ErrFull, context.Canceled, thole.ErrClosed, thole.ErrLimit,
+		errDraining, errNoMemory, pipeline.ErrFull, pipeline.ErrLate, context.Canceled, thole.ErrClosed, thole.ErrLimit,
 		ocr.ErrModel, ocr.ErrConfig, vision.ErrFormat, vision.ErrDamaged, vision.ErrUnsupported, vision.ErrTooLarge, pdf.ErrPassword,
 	} {
 		if errors.Is(err, kind) {

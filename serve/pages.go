@@ -41,7 +41,8 @@ type pageReader struct {
 
 func newPageReader(reader *ocr.Reader, options pdf.Options, limits Limits) *pageReader {
 	options.MaxPixels = min(cmp.Or(max(options.MaxPixels, 0), limits.Pixels), limits.Pixels)
-	return &pageReader{reader, options, pipeline.NewLanes(smallPage*pixelBytes, mediumPage*pixelBytes, limits.Memory/2, limits.Waiting)}
+	lanes := pipeline.NewLanes(smallPage*pixelBytes, mediumPage*pixelBytes, limits.Memory/2, limits.Waiting, limits.QueueTimeout)
+	return &pageReader{reader, options, lanes}
 }
 
 // tuned returns the reader under a request's settings, which it completes.

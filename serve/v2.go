@@ -42,7 +42,8 @@ func newModel(name string, loaded *thole.Model, limits Limits) (*model, error) {
 	}
 	// The budget has counted the bodies, so each takes one place whatever its size.
 	const room = 1 << 62
-	return &model{loaded, name, loaded.Inputs(), loaded.Outputs(), pipeline.NewLanes(smallBody, mediumBody, room, limits.Waiting)}, nil
+	lanes := pipeline.NewLanes(smallBody, mediumBody, room, limits.Waiting, limits.QueueTimeout)
+	return &model{loaded, name, loaded.Inputs(), loaded.Outputs(), lanes}, nil
 }
 
 // findModel returns the one that the path names.
