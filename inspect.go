@@ -62,14 +62,10 @@ func inspect(source format.Source, options []Option) (_ *Summary, err error) {
 		return nil, err
 	}
 	summary := &Summary{
-		Format: string(g.Format), Operators: g.Operators, Metadata: g.Metadata,
+		Format: string(g.Format), Operators: g.OperatorCounts(), Metadata: g.Metadata,
 		Unsupported: op.Unsupported(g.Main), Ignored: op.Ignored(g),
 	}
 	summary.Inputs, summary.Outputs = signature(g)
-	if summary.Operators == nil {
-		summary.Operators = map[string]int{}
-		g.Main.Walk(func(node *graph.Node) { summary.Operators[node.Source]++ })
-	}
 	return summary, nil
 }
 

@@ -55,7 +55,7 @@ func load(source format.Source, path string, options []Option) (_ *Model, err er
 	if err != nil {
 		return nil, err
 	}
-	model.origin = access.Origin{Format: string(g.Format), Operators: g.Operators, WeightBytes: g.WeightBytes, Ignored: op.Ignored(g)}
+	model.origin = access.Origin{Format: string(g.Format), Operators: g.OperatorCounts(), WeightBytes: g.WeightBytes, Ignored: op.Ignored(g)}
 	program, err := op.Bind(g.Main)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/tholepin/thole/internal/base/stopwatch"
 	"github.com/tholepin/thole/internal/base/workers"
 	"github.com/tholepin/thole/internal/kernel/compute"
+	"github.com/tholepin/thole/internal/operators/quant"
 	"github.com/tholepin/thole/internal/picture/raster"
 	"github.com/tholepin/thole/internal/pipeline/recipe"
 	"github.com/tholepin/thole/tensor"
@@ -25,7 +26,7 @@ const (
 func (r *recognizer) takesGroups() bool {
 	shape := r.Model.Inputs()[0].Shape
 	return r.padding.least < r.trained && r.classes > 0 && shape != nil && shape[0] < 0 &&
-		access.OriginOf(r.Model).Operators["DynamicQuantizeLinear"] == 0
+		quant.OverBatch(access.OriginOf(r.Model).Operators) == ""
 }
 
 // group is the lines that one thread reads. If there are several, they are upright and unread, and have this canvas.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tholepin/thole"
+	"github.com/tholepin/thole/internal/base/access"
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/batch/score"
 )
@@ -99,13 +99,9 @@ func (f *scoreFlags) run(command *cobra.Command, args []string) error {
 	if err := f.inputs.checkNames(model.Inputs()); err != nil {
 		return err
 	}
-	inspected, err := thole.Inspect(path, f.loader.limits.option())
-	if err != nil {
-		return err
-	}
 	status := startRowProgress(command.ErrOrStderr())
 	job := f.job(path, args[1:])
-	job.Model, job.Operators, job.Report, job.Files.Notify = model, inspected.Operators, status.draw, status.notify
+	job.Model, job.Operators, job.Report, job.Files.Notify = model, access.OriginOf(model).Operators, status.draw, status.notify
 	job.Files.Command, job.Files.Stdin, job.Files.Stdout = command.Name(), command.InOrStdin(), status.above(command.OutOrStdout())
 
 	summary, err := job.Run(command.Context())

@@ -35,6 +35,16 @@ type Graph struct {
 	Operators map[string]int
 }
 
+// OperatorCounts counts the file's operators by name, in any format. It must come before the passes.
+func (g *Graph) OperatorCounts() map[string]int {
+	if g.Operators != nil {
+		return g.Operators
+	}
+	counts := map[string]int{}
+	g.Main.Walk(func(node *Node) { counts[node.Source]++ })
+	return counts
+}
+
 // Block is a list of nodes in execution order. Its nodes and results may also read the values of
 // the blocks around it.
 type Block struct {

@@ -14,10 +14,10 @@ var WithBestClass func(classes *int) any
 type Origin struct {
 	// These are the fields of graph.Graph.
 	Format      string
-	Operators   map[string]int
 	WeightBytes int64
-	// Ignored is that of thole.Summary.
-	Ignored []string
+	// These are those of thole.Summary.
+	Operators map[string]int
+	Ignored   []string
 }
 
 // OriginOf returns that of a *thole.Model, and is set by package thole.

@@ -33,9 +33,6 @@ type independence struct {
 	tried, unproven       atomic.Int64
 }
 
-// measuringQuantizers take their scale from the whole batch. The trial can miss that, as it seldom changes a label.
-var measuringQuantizers = []string{"DynamicQuantizeLinear", "fake_quantize_abs_max", "fake_quantize_dequantize_abs_max"}
-
 func (r *run) giveUpBatches(reason string) {
 	if !r.independence.alone.Swap(true) {
 		r.notifyf("%s, so each row is run alone", reason)

@@ -12,6 +12,7 @@ import (
 	"github.com/tholepin/thole"
 	"github.com/tholepin/thole/internal/batch"
 	"github.com/tholepin/thole/internal/batch/table"
+	"github.com/tholepin/thole/internal/operators/quant"
 	"github.com/tholepin/thole/tensor"
 )
 
@@ -130,10 +131,9 @@ func newRun(j *Job) (*run, error) {
 	if len(r.feeds) == 0 {
 		return nil, errors.New("the model has no input for the rows")
 	}
-	for _, name := range measuringQuantizers {
-		if j.Operators[name] > 0 && j.Batch > 1 {
-			r.giveUpBatches(name + " gives all the rows of a batch one scale")
-		}
+	// The trial can miss a shared scale, as that seldom changes a label.
+	if name := quant.OverBatch(j.Operators); name != "" && j.Batch > 1 {
+		r.giveUpBatches(name + " gives all the rows of a batch one scale")
 	}
 	for _, info := range j.Model.Outputs() {
 		r.outputKeys = append(r.outputKeys, key(info.Name))

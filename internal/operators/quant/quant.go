@@ -17,6 +17,17 @@ const (
 	linearLimits = "As in Paddle, ZeroPoint and qmin have no effect. The scale must be float32."
 )
 
+// OverBatch returns the name of a quantiser, among a file's operators, that takes one scale from a whole batch, or "".
+// With one, a sample's result depends on its neighbours.
+func OverBatch(operators map[string]int) string {
+	for _, name := range []string{"DynamicQuantizeLinear", "fake_quantize_abs_max", "fake_quantize_dequantize_abs_max"} {
+		if operators[name] > 0 {
+			return name
+		}
+	}
+	return ""
+}
+
 func init() {
 	float := []tensor.DType{tensor.Float32}
 	op.Register(
